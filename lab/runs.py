@@ -1,0 +1,97 @@
+"""A trained model, opened for use."""
+
+import os
+import pkgutil
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lab import checkpoints, models
+from lab.config import Config
+from lab.errors import LabError
+from lab.folders import RunFolder, find_checkpoint
+from lab.snapshot import Snapshot
+from lab.vectors import Matches, Vectors
+
+PathLike = str | os.PathLike[str]
+
+
+def load(run: PathLike) -> "Run":
+    """Open a run folder, a checkpoint, or the latest finished run of the model with this name."""
+    checkpoint = find_checkpoint(run).absolute()
+    stored = checkpoints.read(checkpoint, "config", "snapshot", "progress")
+    return pkgutil.resolve_name(models.spec(stored["config"]["model"]["name"]).run)(checkpoint, stored)
+
+
+class Run(Vectors):
+    """The vectors of one checkpoint. Models that can search or generate add that in a subclass."""
+
+    def __init__(self, checkpoint: Path, stored: dict[str, Any]) -> None:
+        self.checkpoint = checkpoint
+        self.config: Config = stored["config"]
+        self.model: str = self.config["model"]["name"]
+        self.spec = models.spec(self.model)
+        self.snapshot = Snapshot(**stored["snapshot"])
+        self.progress: dict[str, Any] = stored["progress"]  # the fields of lab.training.module.Progress
+        vectors = self.snapshot.vectors
+        super().__init__(self.snapshot.tokens, vectors, euclidean=self.spec.euclidean or vectors.shape[1] <= 2)
+
+    def __repr__(self) -> str:
+        return f"<{self.model} run, {len(self):,} x {self.matrix.shape[1]}, from {self.checkpoint}>"
+
+    @property
+    def folder(self) -> Path:
+        parent = self.checkpoint.parent
+        return parent.parent if parent.name == "checkpoints" else parent
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Samples of what the model has learned, by title."""
+        return self.progress["notes"]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Validation metrics and, for the best checkpoint of a finished run, test metrics."""
+        folder = RunFolder(self.folder)
+        return folder.metrics() if folder.finished and self.checkpoint == folder.best else self.progress["metrics"]
+
+    @cached_property
+    def vocabulary(self) -> dict[str, Any]:
+        return checkpoints.read(self.checkpoint, "vocabulary")["vocabulary"]
+
+    @cached_property
+    def weights(self) -> dict[str, np.ndarray]:
+        """The state dict of the model's plain network."""
+        state = checkpoints.read(self.checkpoint, "state_dict")["state_dict"]
+        return {key.removeprefix("net."): value for key, value in state.items()}
+
+    def evaluate(self, file: PathLike | None = None) -> dict[str, float]:
+        """The metrics on the test split, or on the whole of `file`."""
+        known = {name: value for name, value in self.metrics.items() if name.startswith("test/")}
+        if file is None and known:
+            return known
+        from lab.training.evaluation import evaluate
+
+        return evaluate(self, None if file is None else Path(file).expanduser())
+
+    def export(self, file: PathLike, format: str | None = None) -> None:
+        from lab.formats.word_vectors import write_vectors
+
+        write_vectors(self, Path(file).expanduser(), format)
+
+    def search(self, text: str, topn: int = 10) -> Matches:
+        raise self._unable("search")
+
+    def generate(self, *args: Any, **kwargs: Any) -> Any:
+        raise self._unable("generate")
+
+    def stream(self, *args: Any, **kwargs: Any) -> Iterator[str]:
+        raise self._unable("generate")
+
+    def _unable(self, ability: str) -> LabError:
+        classes = {name: pkgutil.resolve_name(models.spec(name).run) for name in models.names()}
+        able = [name for name, cls in classes.items() if getattr(cls, ability) is not getattr(Run, ability)]
+        return LabError(f"A {self.model} run cannot {ability}. Use a run of {' or '.join(able)}.")

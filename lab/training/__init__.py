@@ -1,0 +1,1 @@
+"""The Lightning side of the spine: fitting, checkpoints, signals and TensorBoard."""
