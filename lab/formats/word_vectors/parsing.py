@@ -1,0 +1,116 @@
+"""Rows of a token and its numbers, as text (GloVe, word2vec, fastText) or in word2vec's binary format."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import webencodings
+
+BLOCK = 2**20  # bytes, and the longest row
+UNKNOWN = (
+    "is not a word-vector file. The lab reads GloVe, word2vec (text or binary), fastText's .vec and its own npz, "
+    "each plain, gzipped or in a zip."
+)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
+_COUNT_AND_WIDTH = re.compile(r" *(\d{1,12}) +(\d{1,5}) *", re.ASCII)
+
+Rows = tuple[list[str], bytes]  # tokens, and their vectors as float32
+
+
+class Malformed(Exception):
+    """The rest of a sentence that starts with the file's name."""
+
+
+@dataclass
+class Header:
+    width: int  # 0 if this is no word-vector file
+    count: int | None = None  # GloVe does not say
+    binary: bool = False
+
+    @classmethod
+    def of(cls, start: bytes) -> "Header":
+        text = webencodings.decode(start, "utf-8")[0]
+        lines = itertools.islice(filter(str.strip, _split_lines(text)), 3)
+        first, *rows = [*lines] or [""]
+        if declared := _COUNT_AND_WIDTH.fullmatch(first):
+            return cls(int(declared[2]), int(declared[1]), binary=not all(map(_trailing_numbers, rows)))
+        return cls(_trailing_numbers(first))
+
+
+def parse(blocks: Iterator[bytes]) -> tuple[list[str], np.ndarray]:
+    start = next(blocks, b"")
+    header = Header.of(start)
+    if not header.width:
+        raise Malformed(UNKNOWN)
+    tokens, numbers = [], bytearray()  # a bytearray grows in place, so the matrix is never held twice
+    for more_tokens, more_numbers in (_binary if header.binary else _text)(itertools.chain([start], blocks), header):
+        tokens += more_tokens
+        numbers += more_numbers
+    if header.count not in (None, len(tokens)) or not tokens:
+        raise Malformed(f"has {len(tokens):,} vectors, and its first line says {header.count:,}. Is it complete?")
+    return tokens, np.frombuffer(numbers, "<f4").reshape(len(tokens), header.width)
+
+
+def _binary(blocks: Iterator[bytes], header: Header) -> Iterator[Rows]:
+    row = re.compile(rb"\n*([^ \n]*) (.{%d})|(.+)" % (4 * header.width), re.DOTALL)  # or the start of a row
+    rest = b""
+    for block in itertools.chain([next(blocks).partition(b"\n")[2]], blocks):
+        rows = row.findall(rest + block)
+        rest = rows.pop()[2] if rows and rows[-1][2] else b""
+        if len(rest) > BLOCK:
+            break
+        yield [token.decode(errors="surrogateescape") for token, _, _ in rows], b"".join([row[1] for row in rows])
+    if rest.strip():
+        raise Malformed(f"is cut short or damaged: its rows are not a token and {header.width} numbers each.")
+
+
+def _text(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
+    rest, done, header_due = "", 0, header.count is not None
+    for piece in itertools.chain(webencodings.iter_decode(blocks, "utf-8", errors="surrogateescape")[0], "\n"):
+        *lines, rest = _split_lines(rest + piece)
+        if len(rest) > BLOCK:
+            raise Malformed(f"has a line of over {BLOCK:,} characters (line {done + len(lines) + 1:,}).")
+        if header_due and lines:
+            lines[next(number for number, line in enumerate(lines) if line.strip())], header_due = "", False
+        if any(line.strip() for line in lines):
+            yield _regular_rows(lines, header.width) or _irregular_rows(lines, header.width, done)
+        done += len(lines)
+
+
+def _split_lines(text: str) -> list[str]:
+    # Not splitlines(), which would also split at the token U+0085. Old Macs end lines with a carriage return alone.
+    return text.replace("\t", " ").replace("\r", "" if "\r\n" in text else "\n").split("\n")
+
+
+def _regular_rows(lines: list[str], width: int) -> Rows | None:
+    tokens, _, numbers = zip(*[line.partition(" ") for line in lines if line], strict=True)
+    if all(map(str.strip, numbers)):
+        with suppress(ValueError):
+            matrix = np.loadtxt(numbers, "<f4", comments=None, ndmin=2)
+            if matrix.shape == (len(tokens), width):
+                return list(tokens), matrix.tobytes()
+    return None
+
+
+def _irregular_rows(lines: list[str], width: int, lines_before: int) -> Rows:
+    """Slowly, for lines among which is a token with spaces inside, or a mistake."""
+    tokens, vectors = [], []
+    for number, line in enumerate(lines, lines_before + 1):
+        if not line.strip():
+            continue
+        fields = re.split(" +", line.rstrip(" "))
+        words, numbers = fields[:-width], fields[-width:]
+        # "route 66" may be a token, but "route 0.66" is a token and one number too many.
+        too_many = len(words) > 1 and "." in words[-1] and _NUMBER.fullmatch(words[-1])
+        if not words or too_many or not all(map(_NUMBER.fullmatch, numbers)):
+            raise Malformed(f"line {number:,} is not a token and {width} numbers: {line[:40]!r}")
+        tokens.append(" ".join(words))
+        vectors.append(numbers)
+    return tokens, np.array(vectors, "<f4").tobytes()
+
+
+def _trailing_numbers(line: str) -> int:
+    return len(list(itertools.takewhile(_NUMBER.fullmatch, filter(None, reversed(line.split(" ")[1:])))))

@@ -1,0 +1,1 @@
+"""Maps, tables and the report. Nothing here loads torch or Lightning."""

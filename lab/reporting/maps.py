@@ -1,0 +1,115 @@
+"""A run's tokens as a picture. The SVG leaves the glyphs to its viewer, so every script and colour emoji show."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+from rich.cells import cell_len
+
+from lab import storage
+from lab.labels import visible
+from lab.reporting import layout
+from lab.reporting.placement import place_labels
+from lab.runs import Run
+
+# The text font comes first for the digits, which emoji fonts have too; DejaVu last for its black-and-white emoji.
+FONTS = (
+    "'Noto Sans', 'Helvetica Neue', Arial, 'Liberation Sans', 'Apple Color Emoji', 'Segoe UI Emoji', "
+    "'Noto Color Emoji', sans-serif"
+)
+PALETTE = ("#1f5fa8", "#d1495b", "#1b8a5a", "#d98200", "#7b4fb3", "#0c95a8", "#8c5a3c", "#c9479f", "#75801a", "#5c677d")
+INK, FAINT = "#1f2933", "#7b8794"
+LONGEST_LABEL = 28
+
+
+@dataclass
+class Map:
+    """Tokens by importance."""
+
+    labels: list[str]
+    places: np.ndarray  # (tokens, 2)
+    colours: list[str]
+    legend: dict[str, str]  # the colour of each kind of token
+
+    @classmethod
+    def of(cls, run: Run, keep_layout: bool = False) -> "Map":
+        rows = layout.drawn_rows(run)
+        labels, places = [visible(run.tokens[row]) for row in rows], layout.layout(run, keep_layout)
+        column = run.snapshot.metadata.get(run.spec.colour_by or "")
+        if column is None:
+            return cls(labels, places, [PALETTE[0]] * len(rows), {})
+        kinds = [f"{run.spec.colour_by}: {visible(str(column[row]))}" for row in rows]
+        # In the order of first appearance, so that the class of "e" has one colour in every run.
+        commonest = dict(Counter(kinds).most_common(len(PALETTE)))
+        legend = dict(zip([kind for kind in dict.fromkeys(kinds) if kind in commonest], PALETTE, strict=False))
+        return cls(labels, places, [legend.get(kind, FAINT) for kind in kinds], legend)
+
+    def drawing(self, width: float, height: float, font: float, most: int = layout.MAX_POINTS) -> str:
+        """SVG elements for the first tokens: each label at or near its point, and a dot where a label is not."""
+        points = self._fitted(width, height, margin=2 * font)[:most]
+        labels = [label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…" for label in self.labels]
+        centres = place_labels(points, (_width(label) * font for label in labels), 1.1 * font, (width, height))
+        dots: dict[str, list[str]] = {}
+        lines, texts = [], []
+        for row, (x, y) in enumerate(points.tolist()):
+            colour, centre = self.colours[row], centres.get(row)
+            if centre:
+                texts.append(
+                    f'<text x="{centre[0]:.0f}" y="{centre[1] + 0.33 * font:.0f}" fill="{colour}">'
+                    f"{escape(labels[row])}</text>"
+                )
+                if (moved := math.dist(centre, (x, y))) < 0.6 * font or len(points) > 300:
+                    continue
+                reach = 1 - 0.55 * font / moved
+                lines.append(f"M{x:.1f} {y:.1f}l{(centre[0] - x) * reach:.1f} {(centre[1] - y) * reach:.1f}")
+            dots.setdefault(colour, []).append(f"M{x:.1f} {y:.1f}h0")
+        return "\n".join([
+            f'<path d="{"".join(lines)}" stroke="#c5ccd3" stroke-width=".8"/>',
+            f'<g stroke-linecap="round" stroke-width="{font / 5:.1f}" opacity="{0.2 if len(points) > 300 else 0.7}">',
+            *(f'<path d="{"".join(path)}" stroke="{colour}"/>' for colour, path in dots.items()),
+            f'</g><g font-size="{font}" text-anchor="middle">',
+            *texts,
+            "</g>",
+        ])  # fmt: skip
+
+    def thumbnail(self, width: float, height: float) -> str:
+        font = 14 if len(self.labels) <= 100 else 11
+        return self.drawing(width, height, font, most=int(width * height / 80))
+
+    def _fitted(self, width: float, height: float, margin: float) -> np.ndarray:
+        """The places in pixels, at one scale for both axes."""
+        low, high = self.places.min(axis=0), self.places.max(axis=0)
+        scale = ((np.array([width, height]) - 2 * margin) / np.maximum(high - low, 1e-9)).min()
+        return (self.places - (low + high) / 2) * [scale, -scale] + [width / 2, height / 2]
+
+
+def save_map(run: Run) -> None:
+    picture = Map.of(run, keep_layout=True)
+    count = len(picture.labels)
+    width = round(min(1600, 640 + 24 * math.sqrt(count)))
+    font = 24 if count <= 100 else 19 if np.mean([len(label) for label in picture.labels[:100]]) < 2.5 else 13
+    spans = np.ptp(picture.places, axis=0)
+    height = round(width * np.clip(spans[1] / max(spans[0], 1e-9), 0.4, 1))
+    title = escape(f"{run.model}: {count:,} tokens, {layout.method(run)}")
+    legend = "".join(f'<tspan dx="14" fill="{c}">● {escape(kind)}</tspan>' for kind, c in picture.legend.items())
+    svg = f"""<?xml version="1.0" encoding="UTF-8"?>
+<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height + 60}" font-family="{FONTS}">
+<title>{title}</title>
+<rect width="100%" height="100%" fill="white"/>
+{picture.drawing(width, height, font)}
+<text x="16" y="{height + 22}" font-size="14" fill="{INK}">{title}</text>
+<text x="2" y="{height + 44}" font-size="12">{legend}</text>
+</svg>
+"""
+    storage.write(run.folder / "embedding.svg", svg)
+
+
+def _width(label: str) -> float:
+    """Roughly, in units of the font's size."""
+    if label.isascii():
+        return 0.2 + sum(
+            0.32 if c in "iljtfr.,:;!'|I " else 0.9 if c in "mwMW" else 0.6 + 0.1 * c.isupper() for c in label
+        )
+    return 0.1 + 0.6 * max(1, cell_len(label))

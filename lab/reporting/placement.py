@@ -1,0 +1,40 @@
+"""Finding room for labels, the most important first."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+MAX_LABELS = 4_000  # that are tried
+_CELLS_PER_LINE = 4
+_TRIES = 150_000  # shared by all labels, so that a few may go far and a crowd stays close
+
+
+def place_labels(
+    points: np.ndarray, widths: Iterable[float], height: float, canvas: tuple[float, float]
+) -> dict[int, tuple[float, float]]:
+    """The centres, by row, of the labels that fit at or near their points without touching another."""
+    cell = height / _CELLS_PER_LINE
+    columns, lines = int(canvas[0] / cell), int(canvas[1] / cell)
+    taken = [0] * lines  # a bit for each cell
+    points = points[:MAX_LABELS]
+    shifts = _shifts(min(2_000, _TRIES // len(points)))
+    centres = {}
+    for row, ((x, y), width) in enumerate(zip(points.tolist(), widths, strict=False)):
+        span = math.ceil(width / cell)
+        left, top = round(x / cell - span / 2), round(y / cell - _CELLS_PER_LINE / 2)
+        for dx, dy in shifts:
+            if 0 <= left + dx <= columns - span and 0 <= top + dy <= lines - _CELLS_PER_LINE:
+                bits, band = (2**span - 1) << left + dx, slice(top + dy, top + dy + _CELLS_PER_LINE)
+                if not any(map(bits.__and__, taken[band])):
+                    taken[band] = [line | bits for line in taken[band]]
+                    centres[row] = (left + dx + span / 2) * cell, (top + dy + _CELLS_PER_LINE / 2) * cell
+                    break
+    return centres
+
+
+def _shifts(count: int) -> list[list[int]]:
+    """Steps of two cells in every direction, the shortest first."""
+    reach = math.isqrt(count)
+    shifts = 2 * (np.indices((2 * reach + 1, 2 * reach + 1)).reshape(2, -1).T - reach)
+    return shifts[np.argsort(np.square(shifts) @ [1.1, 1], kind="stable")[:count]].tolist()
