@@ -15,6 +15,7 @@ UNKNOWN = (
     "each plain, gzipped or in a zip."
 )
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
+_ENDS_LIKE_TEXT = re.compile(r" ([-+\d.,e]+|-?nan|-?inf) *$", re.IGNORECASE | re.ASCII)
 _COUNT_AND_WIDTH = re.compile(r" *(\d{1,12}) +(\d{1,5}) *", re.ASCII)
 
 Rows = tuple[list[str], bytes]  # tokens, and their vectors as float32
@@ -36,7 +37,7 @@ class Header:
         lines = itertools.islice(filter(str.strip, _split_lines(text)), 3)
         first, *rows = [*lines] or [""]
         if declared := _COUNT_AND_WIDTH.fullmatch(first):
-            return cls(int(declared[2]), int(declared[1]), binary=not all(map(_trailing_numbers, rows)))
+            return cls(int(declared[2]), int(declared[1]), binary=not all(map(_ENDS_LIKE_TEXT.search, rows)))
         return cls(_trailing_numbers(first))
 
 
@@ -81,8 +82,9 @@ def _text(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
 
 
 def _split_lines(text: str) -> list[str]:
-    # Not splitlines(), which would also split at the token U+0085. Old Macs end lines with a carriage return alone.
-    return text.replace("\t", " ").replace("\r", "" if "\r\n" in text else "\n").split("\n")
+    if "\r" in text:  # old Macs end lines with nothing else
+        text = text.replace("\r", "" if "\r\n" in text else "\n")
+    return text.replace("\t", " ").split("\n")  # splitlines() would also split at the token U+0085
 
 
 def _regular_rows(lines: list[str], width: int) -> Rows | None:

@@ -1,0 +1,195 @@
+import gzip
+import io
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from gensim.models import FastText, KeyedVectors
+from gensim.models.fasttext import save_facebook_model
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from lab.errors import LabError
+from lab.formats.word_vectors import FORMATS, parsing, read_vectors, reading, write_vectors
+from lab.formats.word_vectors.escaping import escape, unescape
+from lab.vectors import Vectors
+
+AWKWARD = ["7", " ", "\n", "\t", "\xa0", "\x85", "", "new york", "<U+0020>", "nan", '"', "#", "é", "e\u0301", "👩‍🚀", "\\n"]
+TOKENS = ["the", "nan", "null", '"', "#", "\x85", "naïve", "007"]
+MATRIX = np.arange(24, dtype=np.float32).reshape(8, 3) / 8 - 1
+GLOVE = "".join(f"{token} {' '.join(map(str, row))}\n" for token, row in zip(TOKENS, MATRIX.tolist(), strict=True))
+
+texts = st.lists(st.text(max_size=4) | st.sampled_from([*AWKWARD, "<U+", "0041>", "\ufeff"]), max_size=3).map("".join)
+
+
+@st.composite
+def vectors(draw):
+    tokens = draw(st.lists(texts.filter(lambda token: not token.endswith("\0")), min_size=2, max_size=5, unique=True))
+    numbers = st.floats(width=32, allow_nan=False, allow_infinity=False)
+    return Vectors(tokens, draw(arrays(np.float32, (len(tokens), draw(st.integers(1, 4))), elements=numbers)))
+
+
+def binary(separator=b"\n", tokens=tuple(token.encode() for token in TOKENS)):
+    rows = (token + b" " + row.tobytes() + separator for token, row in zip(tokens, MATRIX, strict=True))
+    return b"8 3\n" + b"".join(rows)
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, member=None):
+        (tmp_path / "vectors").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_vectors(tmp_path / "vectors", member)
+
+    return read
+
+
+@given(texts)
+@settings(derandomize=True, max_examples=300, database=None)
+def test_escaping_is_reversible_and_leaves_no_white_space(token):
+    assert unescape(escape(token)) == token
+    assert not any(character.isspace() for character in escape(token))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@given(vectors())
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+def test_any_vectors_come_back_to_the_bit(tmp_path_factory, format, written):
+    path = tmp_path_factory.getbasetemp() / f"any.{format}"
+    write_vectors(written, path, format)
+    back = read_vectors(path)
+    assert back.tokens == written.tokens
+    assert back.matrix.tobytes() == written.matrix.tobytes()
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.glove", "v.txt.gz", "v.bin.gz"])
+@pytest.mark.parametrize("width", [1, 50])
+def test_gensim_opens_exports_with_the_same_rows_and_numbers(tmp_path, name, width):
+    rng = np.random.default_rng(0)
+    shape = len(AWKWARD), width
+    matrix = (rng.normal(size=shape) * 10.0 ** rng.integers(-44, 37, shape)).astype(np.float32)
+    write_vectors(Vectors(AWKWARD, matrix), tmp_path / name)
+    opened = KeyedVectors.load_word2vec_format(tmp_path / name, binary=".bin" in name, no_header=".glove" in name)
+    assert list(map(unescape, opened.index_to_key)) == AWKWARD
+    assert opened.vectors.tobytes() == matrix.tobytes()
+
+
+def test_npz_holds_plain_tokens_and_needs_no_pickle(tmp_path):
+    write_vectors(Vectors(AWKWARD[:8], MATRIX), tmp_path / "v.npz")
+    with np.load(tmp_path / "v.npz", allow_pickle=False) as stored:
+        assert stored["tokens"].tolist() == AWKWARD[:8]
+        assert stored["vectors"].tobytes() == MATRIX.tobytes()
+
+
+@pytest.mark.parametrize("as_binary", [False, True])
+def test_files_from_gensim_are_read_across_many_blocks(tmp_path, monkeypatch, as_binary):
+    monkeypatch.setattr(parsing, "BLOCK", 301)
+    theirs = KeyedVectors(5)
+    theirs.add_vectors([f"wört{number}" for number in range(500)], np.random.default_rng(0).normal(size=(500, 5)))
+    theirs.save_word2vec_format(tmp_path / "v", binary=as_binary)
+    ours = read_vectors(tmp_path / "v")
+    assert ours.tokens == theirs.index_to_key
+    assert (ours.matrix == theirs.vectors).all()
+
+
+SAVED = {
+    "glove": GLOVE,
+    "fastText": "8 3\n" + GLOVE.replace("\n", " \n"),
+    "no last line break": GLOVE.rstrip(),
+    "empty lines": "\n" + GLOVE.replace("\n", "\n  \n"),
+    "Windows": "\ufeff8 3\r\n" + GLOVE.replace("\n", "\r\n"),
+    "old Mac": GLOVE.replace("\n", "\r"),
+    "UTF-16": GLOVE.encode("utf-16"),
+    "tabs": GLOVE.replace(" ", "\t"),
+    "decomposed": GLOVE.replace("ï", "i\u0308"),
+    "repeated token": GLOVE + "the 9 9 9\n",
+    "binary": binary(),
+    "binary without line breaks": binary(b""),
+    "gzip": gzip.compress(GLOVE.encode()),
+    "binary gzip": gzip.compress(binary()),
+    "zip": zipped({"README": "Vectors of 2014\n", "v.2d.txt": "a 1 2\n", "v.3d.txt": GLOVE, "v.1d.txt": "a 1\n"}),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_vectors(read, form):
+    found = read(SAVED[form])
+    assert found.tokens == TOKENS
+    assert found.matrix.dtype == np.float32
+    assert (found.matrix == MATRIX).all()
+
+
+def test_tokens_may_have_spaces_inside(read):
+    found = read(". . . 1 2\nat name@domain.com 3 4\nroute 66 5 6\nplain 7 8\n")
+    assert found.tokens == [". . .", "at name@domain.com", "route 66", "plain"]
+    assert found.matrix.tolist() == [[1, 2], [3, 4], [5, 6], [7, 8]]
+
+
+def test_a_token_cut_inside_a_character_keeps_its_row(read):
+    assert read("да 1 2\n".encode() + "нет".encode()[:-1] + b" 3 4\n").tokens == ["да", "не\ufffd"]
+    assert read(binary(tokens=[b"%d\xe2\x82" % number for number in range(8)])).tokens[7] == "7\ufffd"
+
+
+def test_a_member_of_a_zip_can_be_named(read):
+    assert read(SAVED["zip"], "v.2d.txt").matrix.tolist() == [[1, 2]]
+    with pytest.raises(LabError, match=r"Did you mean 'v\.2d\.txt'"):
+        read(SAVED["zip"], "v.2d")
+
+
+DAMAGED = {
+    "line 9 is not a token and 3 numbers": [GLOVE + "short 1 2\n", GLOVE + "long 0.1 0.2 0.3 0.4\n", GLOVE + "word\n"],
+    "line 2 is not a token": ["2 2\na 0,5 0,5\nb 0,5 0,5\n", "2 2\nword 1\nb 1 2\n"],
+    "has 8 vectors, and its first line says 9": ["9 3\n" + GLOVE],
+    "cut short": [binary()[:-5]],
+    "NaN or infinity for 'odd'": [GLOVE + "odd 1 nan 3\n", GLOVE + "odd 1 1e99 3\n"],
+    "not valid UTF-8": [GLOVE.encode("latin-1")],
+    "Cannot read": [SAVED["gzip"][:-20], SAVED["zip"][:-30]],
+    r"GloVe, word2vec \(text or binary\), fastText": [
+        "",
+        "Just some prose.\n",
+        b"%PDF-1.7\n%\xe2\xe3\n",
+        pickle.dumps({"a": MATRIX}),
+        zipped({}),
+        zipped({"notes.txt": "No vectors here"}),
+    ],
+}
+
+
+@pytest.mark.parametrize(("message", "content"), [(key, each) for key, files in DAMAGED.items() for each in files])
+def test_a_bad_file_is_refused_with_its_cause(read, message, content):
+    with pytest.raises(LabError, match=message):
+        read(content)
+
+
+def test_a_native_fasttext_model_is_refused(tmp_path):
+    save_facebook_model(FastText([["a", "b"]], vector_size=4, min_count=1, bucket=10), str(tmp_path / "model.bin"))
+    with pytest.raises(LabError, match="not a word-vector file"):
+        read_vectors(tmp_path / "model.bin")
+
+
+def test_a_file_is_parsed_once_until_it_changes(read, tmp_path, monkeypatch):
+    monkeypatch.setenv("LAB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(reading, "CACHED_FROM_BYTES", 0)
+    read(GLOVE)
+    with monkeypatch.context() as patch:
+        patch.delattr(parsing, "parse")
+        assert (read_vectors(tmp_path / "vectors").matrix == MATRIX).all()
+    assert read(GLOVE.replace("the", "one")).tokens[0] == "one"
+
+
+def test_a_refused_export_leaves_the_previous_file(tmp_path):
+    (tmp_path / "v.txt").write_text("before")
+    with pytest.raises(LabError, match="Did you mean 'glove'"):
+        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "v.txt", "gloves")
+    with pytest.raises(LabError, match="NaN"):
+        write_vectors(Vectors(TOKENS, MATRIX * np.nan), tmp_path / "v.txt")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
