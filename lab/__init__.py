@@ -1,0 +1,28 @@
+"""Train, compare and use letter, emoji and word vectors: `lab.train`, `lab.resume`, `lab.load` and `lab.report`."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lab.errors import LabError
+    from lab.launch.hydra_app import train
+    from lab.launch.resuming import resume
+    from lab.reporting.report import report
+    from lab.runs import load
+
+__all__ = ["LabError", "load", "report", "resume", "train"]
+
+_HOMES = {
+    "LabError": "errors",
+    "load": "runs",
+    "report": "reporting.report",
+    "resume": "launch.resuming",
+    "train": "launch.hydra_app",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that a query never pays for the imports of training.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lab' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"lab.{_HOMES[name]}"), name)

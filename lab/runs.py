@@ -52,7 +52,7 @@ class Run(Vectors):
         """Samples of what the model has learned, by title."""
         return self.progress["notes"]
 
-    @property
+    @cached_property
     def metrics(self) -> dict[str, float]:
         """Validation metrics and, for the best checkpoint of a finished run, test metrics."""
         folder = RunFolder(self.folder)
@@ -81,6 +81,10 @@ class Run(Vectors):
         from lab.formats.word_vectors import write_vectors
 
         write_vectors(self, Path(file).expanduser(), format)
+
+    def example(self) -> list[str]:
+        """A command worth trying on this run: its verb, and the arguments that follow RUN."""
+        return ["similar", next((token for token in self.tokens if token.isalpha()), self.tokens[0])]
 
     def search(self, text: str, topn: int = 10) -> Matches:
         raise self._unable("search")

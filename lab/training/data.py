@@ -1,5 +1,6 @@
 """The DataModule that each model extends."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from lightning import LightningDataModule
 from torch import Tensor
 
-from lab import cache
+from lab import cache, models
 from lab.config import Config
 from lab.datasets import Source
 
@@ -44,6 +45,10 @@ class LabData(LightningDataModule, ABC):
 
     def test_dataloader(self) -> "Loader":
         return Loader(self, "test")
+
+
+def load_data(config: Config, source: Source, vocabulary: Vocabulary | None) -> LabData:
+    return pkgutil.resolve_name(models.spec(config["model"]["name"]).data)(config, source, vocabulary)
 
 
 class Loader:

@@ -22,6 +22,7 @@ Metrics = dict[str, float]
 @dataclass
 class Progress:
     step: int = 0  # training batches done
+    total: int = 0  # and in the whole schedule
     seconds: float = 0.0  # spent in the Trainer
     parameters: int = 0  # trainable
     metrics: Metrics = field(default_factory=dict)  # of the present weights; empty once they have trained on

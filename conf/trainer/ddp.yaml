@@ -1,0 +1,5 @@
+defaults:
+  - default
+
+strategy: ddp
+devices: auto # every GPU or, without one, two CPU processes

@@ -1,0 +1,194 @@
+"""The commands: thin callers of the Python API, each importing only what it needs."""
+
+import argparse
+import io
+import json
+import os
+import shlex
+import signal
+import sys
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import lab
+from lab.errors import LabError, Stopped, note
+
+if TYPE_CHECKING:
+    from lab.launch.sweeps import Sweep
+    from lab.runs import Run
+    from lab.vectors import Matches
+
+Arguments = argparse.Namespace
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):  # the same bytes in any locale
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    try:
+        if sys.argv[1:2] == ["train"]:  # Hydra has a parser of its own
+            show_outcome(lab.train(sys.argv[2:]))
+        else:
+            arguments = parser().parse_args()
+            arguments.command(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (LabError, OSError) as error:
+        sys.exit(f"lab: {error}")
+    except Stopped as stop:
+        note(str(stop))
+        sys.exit(128 + stop.signum)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See: {self.prog} --help\n")
+
+
+def parser() -> Parser:
+    root = Parser(
+        prog="lab",
+        description="Train, compare and use letter, emoji and word vectors.",
+        epilog="RUN is a run folder, a checkpoint, or a model's name for its latest finished run.",
+    )
+    verbs = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    verbs.add_parser("train", help="train a model, or sweep with -m")
+
+    def verb(command: Any, on_run: bool = True, as_json: bool = False) -> argparse.ArgumentParser:
+        sub = verbs.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
+        sub.set_defaults(command=command)
+        if on_run:
+            sub.add_argument("run", metavar="RUN", help="a run folder, a checkpoint or a model's name")
+        if as_json:
+            sub.add_argument("--json", action="store_true", help="print JSON")
+        return sub
+
+    sub = verb(resume, on_run=False)
+    sub.add_argument("words", nargs="*", metavar="[RUN | SWEEP] OVERRIDE", help="default: the latest unfinished run")
+
+    sub = verb(report, on_run=False, as_json=True)
+    sub.add_argument("path", nargs="?", metavar="RUN | SWEEP", help="or any folder of runs; default: the latest")
+
+    sub = verb(evaluate, as_json=True)
+    sub.add_argument("file", nargs="?", metavar="FILE")
+
+    sub = verb(similar, as_json=True)
+    sub.add_argument("tokens", nargs="+", metavar="TOKEN", type=text)
+    sub.add_argument("--minus", nargs="+", action="extend", default=[], metavar="TOKEN", type=text)
+    sub.add_argument("--top", type=int, default=10, metavar="N")
+
+    sub = verb(search, as_json=True)
+    sub.add_argument("words", nargs="*", metavar="TEXT", type=text, help="default: each line of standard input")
+    sub.add_argument("--top", type=int, default=10, metavar="N")
+
+    sub = verb(generate)
+    sub.add_argument("prime", nargs="*", metavar="PRIME", type=text, help="the words to start from")
+    sub.add_argument("--length", type=int, metavar="N", help="in words")
+    sub.add_argument("--temperature", type=float, metavar="T")
+    sub.add_argument("--top-k", type=int, metavar="K")
+    sub.add_argument("--top-p", type=float, metavar="P")
+    sub.add_argument("--seed", type=int, metavar="S")
+    sub.add_argument("--samples", type=int, default=1, metavar="N")
+
+    sub = verb(export)
+    sub.add_argument("file", metavar="FILE")
+    sub.add_argument("--format", choices=["word2vec", "word2vec-binary", "glove", "npz"], help="default: by suffix")
+    return root
+
+
+def text(argument: str) -> str:
+    """An argument that was typed in UTF-8 under an ASCII locale reaches Python as escaped bytes."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def resume(arguments: Arguments) -> None:
+    """go on with a run or a sweep in its folder"""
+    words = arguments.words
+    names_run = words and ("=" not in words[0] or os.path.exists(words[0]))
+    show_outcome(lab.resume(words[0], words[1:]) if names_run else lab.resume(None, words))
+
+
+def report(arguments: Arguments) -> None:
+    """compare runs in a table, and write report.html"""
+    made = lab.report(arguments.path)
+    print(json.dumps(made.rows, ensure_ascii=False) if arguments.json else made.table)
+    note(f"Report: {made.page}")
+
+
+def evaluate(arguments: Arguments) -> None:
+    """a model's metrics on its test split, or on FILE"""
+    metrics = lab.load(arguments.run).evaluate(arguments.file)
+    print(json.dumps(metrics)) if arguments.json else show_metrics(metrics)
+
+
+def similar(arguments: Arguments) -> None:
+    """neighbours and analogies"""
+    show_matches(lab.load(arguments.run).most_similar(arguments.tokens, arguments.minus, arguments.top), arguments.json)
+
+
+def search(arguments: Arguments) -> None:
+    """emoji for a text"""
+    run = lab.load(arguments.run)
+    if arguments.words:
+        return show_matches(run.search(" ".join(arguments.words), arguments.top), arguments.json)
+    for line in sys.stdin:
+        matches = run.search(line.strip(), arguments.top) if line.strip() else []
+        show_matches(matches, arguments.json, one_line=True)
+    return None
+
+
+def generate(arguments: Arguments) -> None:
+    """write a new script"""
+    run, prime = lab.load(arguments.run), " ".join(arguments.prime)
+    options = {name: getattr(arguments, name) for name in ("length", "temperature", "top_k", "top_p", "seed")}
+    options = {name: value for name, value in options.items() if value is not None}
+    if arguments.samples != 1:
+        print(*run.generate(prime, samples=arguments.samples, **options), sep="\n\n---\n\n")
+        return
+    for piece in run.stream(prime, **options):
+        print(piece, end="", flush=True)
+    print()
+
+
+def export(arguments: Arguments) -> None:
+    """write the vectors to a file that other programs read"""
+    run = lab.load(arguments.run)
+    run.export(arguments.file, arguments.format)
+    note(f"Wrote {len(run):,} vectors of {run.matrix.shape[1]} dimensions to {arguments.file}")
+
+
+def show_matches(matches: "Matches", as_json: bool, one_line: bool = False) -> None:
+    if as_json:
+        shown = json.dumps([{"token": token, "score": score} for token, score in matches], ensure_ascii=False)
+    else:
+        shown = ("\t" if one_line else "\n").join(f"{score:7.3f}  {visible(token)}" for token, score in matches)
+    print(shown, flush=True)
+
+
+def show_metrics(metrics: dict[str, float]) -> None:
+    for name, value in metrics.items():
+        print(f"{name:<{max(map(len, metrics))}}  {value:.5g}")
+
+
+def show_outcome(outcome: "Run | Sweep | None") -> None:
+    from lab.folders import typed
+
+    if isinstance(outcome, list):
+        if outcome:
+            made = lab.report(outcome.folder)
+            print(f"{made.table}\n\nReport: {typed(made.page)}")
+        if outcome.failed:
+            raise LabError(f"Failed jobs, whose errors are above: {'; '.join(outcome.failed)}")
+    elif outcome is not None:
+        for title, sample in outcome.notes.items():
+            print(f"{title}\n{sample}\n")
+        show_metrics(outcome.metrics)
+        verb, *words = outcome.example()
+        print(f"\nRun folder: {typed(outcome.folder)}\nNext: lab {verb} {typed(outcome.folder)} {shlex.join(words)}")
+
+
+def visible(token: str) -> str:
+    """A token that cannot break a line or steer the terminal."""
+    return json.dumps(token, ensure_ascii=False) if token != token.strip() or min(token, default="") < " " else token

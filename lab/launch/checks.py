@@ -1,0 +1,78 @@
+"""Refusing a bad config before any long work."""
+
+from pathlib import Path
+from typing import Any
+
+from lab import datasets, models
+from lab.config import Config, Rule, enforce, flag, number, one_of, optional, whole
+from lab.errors import LabError, suggest
+from lab.formats.text import encoding_rule
+
+MANY = 10**9
+
+
+def _devices(value: Any) -> str | None:
+    if isinstance(value, list) and value and not any(map(whole(0, MANY), value)):
+        return None
+    if value in ("auto", -1) or not whole(1, MANY)(value):
+        return None
+    return "Use a count, a list such as [0,2], or auto."
+
+
+def _limit(value: Any) -> str | None:
+    return None if value == -1 else whole(1, MANY)(value)
+
+
+def _batches(value: Any) -> str | None:
+    return None if not number(0)(value) and value > 0 else "Use a number of batches, or a share above 0 and up to 1.0."
+
+
+def _left_to_lightning(value: Any) -> None:
+    return None
+
+
+# The arguments of Lightning's Trainer that a config may set. The rest name code or files, or would break resuming.
+TRAINER_RULES: dict[str, Rule] = {
+    "accelerator": one_of("auto", "cpu", "gpu", "cuda", "mps"),
+    "devices": _devices,
+    "strategy": one_of("auto", "ddp"),
+    "max_epochs": optional(_limit),
+    "max_steps": _limit,
+    "enable_progress_bar": flag,
+    **dict.fromkeys(("limit_train_batches", "limit_val_batches", "val_check_interval"), _batches),
+    **dict.fromkeys(
+        ("num_nodes", "log_every_n_steps", "check_val_every_n_epoch", "accumulate_grad_batches"), whole(1, MANY)
+    ),
+    **dict.fromkeys(
+        (
+            *("precision", "max_time", "gradient_clip_val", "gradient_clip_algorithm", "deterministic", "benchmark"),
+            *("fast_dev_run", "profiler", "detect_anomaly", "enable_model_summary", "num_sanity_val_steps"),
+        ),
+        _left_to_lightning,
+    ),
+}
+
+RULES: dict[str, Rule] = {
+    "seed": whole(0, 2**32 - 1),
+    "checkpoint_seconds": number(0),
+    "model.monitor_mode": one_of("min", "max"),
+    "data.encoding": encoding_rule,
+}
+
+
+def check(config: Config) -> None:
+    name, trainer = config["model"]["name"], config["trainer"]
+    spec = models.spec(name)
+    if config["data"]["name"] != name:
+        raise LabError(f"model={name} cannot learn from data={config['data']['name']}. Leave data= out: it follows.")
+    for key in trainer:
+        if key not in TRAINER_RULES:
+            raise LabError(f"trainer.{key} cannot be set. {suggest(key, TRAINER_RULES, listed=30)}")
+    trainer_rules = {f"trainer.{key}": TRAINER_RULES[key] for key in trainer}
+    enforce(config, {**RULES, "dataset": one_of(*spec.datasets), **trainer_rules, **spec.rules})
+    if trainer["max_epochs"] == -1 and trainer.get("max_steps", -1) == -1:
+        raise LabError(
+            "trainer.max_epochs=-1 needs trainer.max_steps: the learning rate follows a schedule to its end."
+        )
+    if config["data"]["path"] is not None:
+        datasets.files_at(Path(config["data"]["path"]))

@@ -1,0 +1,72 @@
+"""Finding the checkpoint that a run goes on from, whatever state a crash or a bad disk has left its folder in."""
+
+from pathlib import Path
+
+from lab import checkpoints, storage
+from lab.config import Config
+from lab.errors import LabError, note
+from lab.folders import RunFolder
+from lab.launch import inheritance
+
+
+def starting_point(folder: RunFolder, config: Config) -> Path | None:
+    present = [path for path in (folder.last, folder.best) if path.exists()]
+    for path in present:
+        if is_whole(path):
+            if path != present[0]:
+                note(f"{present[0]} is truncated or corrupted. Going on from {path.name}.")
+            return path
+    if present:
+        raise LabError(
+            f"Every checkpoint in {folder.last.parent} is truncated or corrupted. Delete them to start over."
+        )
+    return named_start(config)
+
+
+def named_start(config: Config) -> Path | None:
+    if config["ckpt_path"] is None:
+        return None
+    checkpoints.verify(path := Path(config["ckpt_path"]))
+    return path
+
+
+def check_continuation(start: Path, config: Config) -> None:
+    stored = checkpoints.read(start, "config", "epoch")
+    inheritance.refuse_changes(stored["config"], config)  # config.yaml may have been edited
+    if config["trainer"]["max_epochs"] is None or 0 < config["trainer"]["max_epochs"] <= stored["epoch"]:
+        epoch = stored["epoch"] + 1
+        raise LabError(f"This run has reached epoch {epoch}, so trainer.max_epochs must be at least {epoch}.")
+
+
+def put_in_order(folder: RunFolder, start: Path | None) -> None:
+    """Leave `start` as last.ckpt, a best.ckpt that is whole or none, and no remains of an interrupted write."""
+    for partial in folder.path.rglob(".*.partial"):
+        partial.unlink()
+    if folder.best.exists() and not is_whole(folder.best):
+        note(f"{folder.best} is truncated or corrupted. The best is chosen again, from last.ckpt onward.")
+        folder.best.unlink()
+    if start is None:
+        return
+    if not folder.best.exists() and (earlier := _best_so_far(start)):
+        storage.write(folder.best, earlier.read_bytes())
+    if start != folder.last:
+        storage.write(folder.last, start.read_bytes())
+
+
+def _best_so_far(start: Path) -> Path | None:
+    """The best.ckpt beside a checkpoint if it is of the same history, else the checkpoint itself if it has a score."""
+    ours = checkpoints.read(start, "progress")["progress"]
+    sibling = start.with_name("best.ckpt")
+    if sibling.exists() and is_whole(sibling):
+        history = checkpoints.read(sibling, "progress")["progress"]["history"]
+        if history == ours["history"][: len(history)]:
+            return sibling
+    return start if ours["metrics"] else None
+
+
+def is_whole(checkpoint: Path) -> bool:
+    try:
+        checkpoints.verify(checkpoint)
+    except (checkpoints.DamagedCheckpoint, FileNotFoundError):
+        return False
+    return True

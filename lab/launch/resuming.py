@@ -1,0 +1,45 @@
+"""`lab resume`: go on with a run or a sweep in its own folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from lab import signals
+from lab.errors import LabError
+from lab.folders import OUTPUTS, RunFolder, find_checkpoint, is_sweep, newest_first, runs_under
+from lab.launch import inheritance, jobs, sweeps
+from lab.runs import PathLike, Run
+
+
+def resume(run: PathLike | None = None, overrides: Sequence[str] = ()) -> Run | sweeps.Sweep | None:
+    """Go on with a run or a sweep, by default the latest unfinished run."""
+    if run is None:
+        if latest := next((folder for folder in newest_first() if not folder.finished), None):
+            return jobs.go_on(latest, overrides)
+        raise LabError(f"There is no unfinished run under {OUTPUTS}/. To train one further, name it.")
+    path = Path(run).expanduser().absolute()
+    if is_sweep(path):
+        return _resume_sweep(path, overrides)
+    if not (folder := RunFolder(path)).config_file.is_file():
+        checkpoint = find_checkpoint(run).absolute()
+        if not (folder := RunFolder(checkpoint.parent.parent)).holds_run:
+            raise LabError(f"{run} is in no run folder. Go on in a new one with: lab train ckpt_path={run}")
+    return jobs.go_on(folder, overrides)
+
+
+def _resume_sweep(sweep: Path, overrides: Sequence[str]) -> sweeps.Sweep:
+    # Every override is tried on every job first, so that a refusal comes before any work.
+    waiting = [(job, inheritance.amend(config, overrides)) for job, config in sweeps.not_started(sweep)]
+    started = list(runs_under(sweep))
+    for job in started:
+        inheritance.amend(job.config(), overrides)
+    errors = []
+    with sweeps.resumable([sweep]), signals.handled_by(signals.stop_now):
+        for job, config in [*((job, None) for job in started), *waiting]:
+            try:
+                with sweeps.announced(job):
+                    jobs.start(job, config) if config else jobs.go_on(job, overrides)
+            except sweeps.JobFailed:
+                errors.append(job.path.name)
+    result = sweeps.Sweep(sweep)
+    result.failed = sorted({*result.failed, *errors})  # a finished job can fail to go further
+    return result

@@ -1,0 +1,120 @@
+"""Fitting one run on several processes, started here or by torchrun.
+
+Lightning's own launcher would rerun the command, and with it a whole sweep. These workers read the job's config.yaml.
+"""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from pathlib import Path
+
+from lab import signals
+from lab.config import Config
+from lab.errors import LabError, Stopped
+from lab.folders import RunFolder
+
+
+def under_torchrun() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+def is_follower() -> bool:
+    """Whether torchrun started this process as a rank other than 0. Followers only fit, and write nothing."""
+    return under_torchrun() and os.environ["RANK"] != "0"
+
+
+def local_count(config: Config, devices: int) -> int:
+    """The number of processes that fit the run on this machine."""
+    if under_torchrun():
+        return int(os.environ["LOCAL_WORLD_SIZE"])
+    if (nodes := config["trainer"].get("num_nodes", 1)) > 1:
+        raise LabError(f"trainer.num_nodes={nodes} needs torchrun on each node. Without it, use trainer.num_nodes=1.")
+    return devices
+
+
+def follow(folder: RunFolder, config: Config, start: Path | None) -> None:
+    """Take one rank's part in fitting."""
+    from lab.training import fit, trainers
+
+    with trainers.unobtrusive(), signals.handled_by(signals.stop_now):
+        fit.fit(folder, fit.prepare(config, start), start, int(os.environ["LOCAL_WORLD_SIZE"]))
+
+
+def run(folder: RunFolder, start: Path | None, count: int) -> None:
+    """Start `count` workers and wait for them. However this ends, none is left running."""
+    with tempfile.TemporaryDirectory() as scratch, signals.handled_by(request := signals.StopRequest()):
+        failures = Path(scratch, "failures")
+        failures.touch()
+        command = [sys.executable, "-P", "-m", "lab.launch.workers", str(folder.path), str(start or ""), str(failures)]
+        shared = _environment(count)
+        workers: list[subprocess.Popen[bytes]] = []
+        try:
+            for rank in map(str, range(count)):
+                # In a session of its own, a worker hears of a Ctrl-C once, from here, and not also from the terminal.
+                environment = shared | {"RANK": rank, "LOCAL_RANK": rank}
+                workers.append(
+                    subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True)
+                )
+            told = False
+            while None in (codes := [worker.poll() for worker in workers]) and not any(codes):
+                if request.signum and not told:
+                    workers[0].terminate()  # the others learn of it at the next safe point
+                    told = True
+                time.sleep(0.02)
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.communicate()
+        if request.signum or 128 + signal.SIGTERM in codes:
+            raise Stopped(request.signum or signal.SIGTERM)
+        if any(codes):
+            raise _failure(codes, failures.read_text().splitlines())
+
+
+def _environment(count: int) -> dict[str, str]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    threads = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // count))}
+    world = {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count), "NODE_RANK": "0"}
+    return threads | dict(os.environ) | world | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
+
+
+def _failure(codes: list[int | None], reports: list[str]) -> Exception:
+    """The first cause. Once one worker is gone, the others fail too, for want of a peer."""
+    for rank, code in enumerate(codes):
+        if code and (code < 0 or not reports):
+            return LabError(
+                f"Training process {rank} died with exit code {code}. `lab resume` goes on from the last save."
+            )
+    is_ours, message = json.loads(reports[0])
+    return LabError(message) if is_ours else RuntimeError(f"A training process failed.\n{message}")
+
+
+def _work(folder: str, start: str, failures: str) -> int:
+    def leave_with_parent() -> None:
+        os.read(0, 1)  # returns when the pipe closes, even if the parent was killed outright
+        os._exit(1)
+
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    os.dup2(2, 1)  # gloo greets on standard output, which is for results
+    try:
+        follow(run := RunFolder(Path(folder)), run.config(), Path(start) if start else None)
+    except Stopped:
+        return 128 + signal.SIGTERM
+    except Exception as error:
+        is_ours = isinstance(error, LabError)
+        with open(failures, "a") as file:
+            print(json.dumps([is_ours, str(error) if is_ours else traceback.format_exc()]), file=file)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(_work(*sys.argv[1:]))  # at once: a process group whose peer has gone can hang in its clean-up

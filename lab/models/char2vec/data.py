@@ -1,0 +1,69 @@
+"""The counts of each split, as one batch with a row for each letter."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from lab import cache
+from lab.errors import LabError
+from lab.formats import text
+from lab.models.char2vec.counting import Counter, Counts, contexts
+from lab.training.data import Batch, LabData, Vocabulary
+
+STRETCHES = 200  # in each chunk of the text
+COUNTER_KEYS = ("window", "keep_case", "keep_digits", "keep_punctuation")
+
+
+class LetterData(LabData):
+    def load(self, vocabulary: Vocabulary | None) -> Vocabulary:
+        letters = vocabulary["letters"] if vocabulary else None
+        settings = {key: value for key, value in self.config["data"].items() if key != "path"}
+        entry = cache.cached([self.fingerprint, settings, letters], lambda: self._count(letters))
+        size = len(entry["letters"])
+        self.shares = {}  # of all pairs in a split, as `contexts` lays them out
+        for split in entry["splits"]:
+            counts, rows, columns = entry[split]
+            shape = (size, 2 * settings["window"] * (size + 1))
+            self.shares[split] = sparse.csr_array((counts / counts.sum(), (rows, columns)), shape)
+        return vocabulary or {"letters": entry["letters"], "frequencies": entry["frequencies"]}
+
+    def batches(self, split: str, rng: np.random.Generator) -> list[Batch]:
+        return [(torch.arange(len(self.vocabulary["letters"])),)]
+
+    def _count(self, letters: list[str] | None) -> cache.Entry:
+        settings = self.config["data"]
+        counter = Counter(*(settings[key] for key in COUNTER_KEYS))
+        counts: dict[str, Counts] = defaultdict(Counts)
+        counter.add(Counts(), letters or [])  # so that each letter of a given alphabet has an id
+        for name, files in self.source.items():
+            for split in ("train", "val", "test") if name == "all" else (name,):
+                counter.add(counts[split], [])
+            for chunk in text.read_chunks(files, settings["encoding"]):
+                stretches = text.split_stretches(chunk, _stretches(chunk)) if name == "all" else {name: [chunk]}
+                for split, parts in stretches.items():
+                    counter.add(counts[split], parts)
+
+        where = ", ".join(str(files[0] if len(files) == 1 else files[0].parent) for files in self.source.values())
+        if not any(each.letters[1:].any() for each in counts.values()):
+            raise LabError(f"{where} has no letters to learn from. Give data.path= a text.")
+        frequencies = counts["train" if "train" in counts else "test"].letters
+        if letters is None:
+            common = [id for id in range(1, len(counter.alphabet)) if frequencies[id] >= settings["min_count"]]
+            letters = [counter.alphabet[id] for id in sorted(common, key=lambda id: (-frequencies[id], id))]
+        if len(letters) < 2:
+            raise LabError(f"{where} is too short: fewer than two letters occur data.min_count times.")
+        kept = counter.ids[[ord(letter) for letter in letters]]
+        entry = {"letters": letters, "frequencies": frequencies[kept].tolist(), "splits": list(counts)}
+        for split in counts:
+            table = contexts(counts[split], kept).tocoo()
+            if not table.sum():
+                raise LabError(f"{where} is too short, or in another script: its {split} split has no known letter.")
+            entry[split] = np.stack([table.data, table.row, table.col])
+        return entry
+
+
+def _stretches(chunk: str) -> int:
+    """Fewer in a short text, so that each still holds whole words."""
+    return min(STRETCHES, max(20, len(chunk) // 200))

@@ -1,0 +1,97 @@
+import warnings
+
+import numpy as np
+import torch
+from scipy.cluster.vq import kmeans2
+from torch import Tensor
+
+from lab.config import Config
+from lab.models.char2vec import loss
+from lab.models.char2vec.data import LetterData
+from lab.models.char2vec.net import SkipGram
+from lab.snapshot import Snapshot
+from lab.training.data import Batch
+from lab.training.module import LabModule, Metrics, Rows
+
+LETTERS_LISTED = 60  # of each class
+
+
+class Char2Vec(LabModule):
+    net: SkipGram
+    data: LetterData
+
+    def __init__(self, config: Config, data: LetterData) -> None:
+        super().__init__(config, data)
+        self.settings, self.letters = config["model"], data.vocabulary["letters"]
+        self.positions = 2 * config["data"]["window"]
+        self.net = SkipGram(
+            len(self.letters), self.positions, self.settings["encoding_dim"], self.settings["activation"]
+        )
+        self.blocks: dict[str, list[loss.Block]] = {}
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if stage == "fit" and not self.config["init_from"]:
+            shares = self.data.shares["train"].tocoo()
+            table = torch.sparse_coo_tensor(np.stack(shares.coords), shares.data, shares.shape, check_invariants=False)
+            self.net.start_from(table.float().coalesce())
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.LBFGS(
+            self.parameters(), max_iter=self.settings["iterations"], history_size=20, line_search_fn="strong_wolfe"
+        )
+
+    def training_step(self, batch: Batch) -> Tensor:
+        mine = self._cross_entropy("train", batch) * self.ranks.count  # processes average their gradients
+        # The line search must see the same value in every process, or they part ways.
+        everyone = self.trainer.strategy.reduce(mine.detach().clone(), reduce_op="mean")
+        return everyone + (mine - mine.detach()) + self.settings["weight_decay"] * self.net.squared_weights()
+
+    def measure(self, batch: Batch) -> Rows:
+        total = self._cross_entropy("test" if self.trainer.testing else "val", batch)
+        return {"loss": total.expand(len(batch[0])) / len(batch[0])}
+
+    def summarise(self, split: str, rows: Rows) -> Metrics:
+        return {"loss": rows["loss"].double().sum().item()}
+
+    def snapshot(self) -> Snapshot:
+        vectors = self.net.vectors().detach().cpu().numpy()
+        classes = [f"class {number}" for number in self._classes(vectors)]
+        return Snapshot(self.letters, vectors, {"class": classes, "frequency": self.data.vocabulary["frequencies"]})
+
+    def notes(self) -> dict[str, str]:
+        members: dict[str, list[str]] = {}
+        for letter, name in zip(self.letters, self.snapshot().metadata["class"], strict=True):
+            members.setdefault(name, []).append(letter)
+        lines = [
+            f"{name}: {' '.join(sorted(letters[:LETTERS_LISTED]))}{' ...' * (len(letters) > LETTERS_LISTED)}"
+            for name, letters in members.items()
+        ]
+        return {"Letter classes": "\n".join(lines)}
+
+    def _cross_entropy(self, split: str, batch: Batch) -> Tensor:
+        (letters,) = batch
+        if split not in self.blocks:  # a process gets the same letters every time
+            self.blocks[split] = loss.blocks(
+                self.data.shares[split][letters.cpu().numpy()], self.positions, self.device
+            )
+        with torch.autocast(self.device.type, enabled=False):  # the line search needs every digit
+            inputs, outputs = self.net()
+            return loss.CrossEntropy.apply(inputs[letters], outputs, self.blocks[split])
+
+    def _classes(self, vectors: np.ndarray) -> list[int]:
+        """Numbered from 1 in the order of their commonest letters."""
+        if self.settings["activation"] == "softmax":
+            found = vectors.argmax(axis=1)
+        else:
+            found = _k_means(vectors.astype(np.float64), min(self.settings["classes"], len(vectors)))
+        numbers: dict[int, int] = {}
+        return [numbers.setdefault(label, len(numbers) + 1) for label in found.tolist()]
+
+
+def _k_means(points: np.ndarray, k: int) -> np.ndarray:
+    """The best of a few starts. SciPy's, since importing scikit-learn would take longer than all of training."""
+    rng = np.random.default_rng(0)
+    with warnings.catch_warnings(action="ignore"):  # an empty class is only a poor start
+        tries = [kmeans2(points, k, minit="++", rng=rng) for _ in range(10)]
+    return min(tries, key=lambda found: np.square(points - found[0][found[1]]).sum())[1]

@@ -1,0 +1,37 @@
+"""Measuring a checkpoint on held-out data."""
+
+import pkgutil
+from pathlib import Path
+
+from lab import checkpoints, datasets, models
+from lab.errors import LabError
+from lab.runs import Run
+from lab.training import trainers
+from lab.training.data import LabData, load_data
+from lab.training.module import LabModule, Metrics
+
+
+def build_module(data: LabData) -> LabModule:
+    return pkgutil.resolve_name(models.spec(data.config["model"]["name"]).module)(data.config, data)
+
+
+def measure(run: Run, data: LabData) -> Metrics:
+    """Validation and test metrics. Validation also tunes, so it runs first if this checkpoint has not had it."""
+    module = build_module(data)
+    module.load_weights(run.weights)
+    module.progress.metrics = dict(run.progress["metrics"])
+    trainer = trainers.for_evaluation(data.config)
+    if not module.progress.metrics and list(data.source) != ["test"]:
+        trainer.validate(module, datamodule=data, verbose=False)
+    trainer.test(module, datamodule=data, verbose=False)
+    return module.progress.metrics
+
+
+def evaluate(run: Run, file: Path | None) -> Metrics:
+    # The run may have been trained on other hardware than is here.
+    config = run.config | {"trainer": run.config["trainer"] | {"accelerator": "auto", "devices": 1}}
+    with trainers.unobtrusive():
+        data = load_data(config, {"test": datasets.files_at(file)} if file else datasets.locate(config), run.vocabulary)
+        if not file and data.fingerprint != checkpoints.read(run.checkpoint, "fingerprint")["fingerprint"]:
+            raise LabError("The corpus has changed since this run, so its test split is gone. Name a file to evaluate.")
+        return {name: value for name, value in measure(run, data).items() if name.startswith("test/")}
