@@ -40,34 +40,27 @@ class Map:
         column = run.snapshot.metadata.get(run.spec.colour_by or "")
         if column is None:
             return cls(labels, places, [PALETTE[0]] * len(rows), {})
-        kinds = [f"{run.spec.colour_by}: {visible(str(column[row]))}" for row in rows]
+        kinds = [_kind(str(run.spec.colour_by), column[row]) for row in rows]
         # In the order of first appearance, so that the class of "e" has one colour in every run.
         commonest = dict(Counter(kinds).most_common(len(PALETTE)))
         legend = dict(zip([kind for kind in dict.fromkeys(kinds) if kind in commonest], PALETTE, strict=False))
         return cls(labels, places, [legend.get(kind, FAINT) for kind in kinds], legend)
 
     def drawing(self, width: float, height: float, font: float, most: int = layout.MAX_POINTS) -> str:
-        """SVG elements for the first tokens: each label at or near its point, and a dot where a label is not."""
-        points = self._fitted(width, height, margin=2 * font)[:most]
-        labels = [label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…" for label in self.labels]
+        """SVG elements for the first tokens: each label at or near its point, or a dot where it has no room."""
+        points = self._fitted(width, height, margin=1.5 * font)[:most]
+        labels = [_shortened(label) for label in self.labels[:most]]
         centres = place_labels(points, (_width(label) * font for label in labels), 1.1 * font, (width, height))
         dots: dict[str, list[str]] = {}
-        lines, texts = [], []
-        for row, (x, y) in enumerate(points.tolist()):
-            colour, centre = self.colours[row], centres.get(row)
-            if centre:
-                texts.append(
-                    f'<text x="{centre[0]:.0f}" y="{centre[1] + 0.33 * font:.0f}" fill="{colour}">'
-                    f"{escape(labels[row])}</text>"
-                )
-                if (moved := math.dist(centre, (x, y))) < 0.6 * font or len(points) > 300:
-                    continue
-                reach = 1 - 0.55 * font / moved
-                lines.append(f"M{x:.1f} {y:.1f}l{(centre[0] - x) * reach:.1f} {(centre[1] - y) * reach:.1f}")
-            dots.setdefault(colour, []).append(f"M{x:.1f} {y:.1f}h0")
+        texts = []
+        for row, (point, label, colour) in enumerate(zip(points.tolist(), labels, self.colours, strict=False)):
+            x, y = centres.get(row, point)
+            if row in centres:
+                texts.append(f'<text x="{x:.0f}" y="{y + 0.33 * font:.0f}" fill="{colour}">{escape(label)}</text>')
+            else:
+                dots.setdefault(colour, []).append(f"M{x:.0f} {y:.0f}h0")
         return "\n".join([
-            f'<path d="{"".join(lines)}" stroke="#c5ccd3" stroke-width=".8"/>',
-            f'<g stroke-linecap="round" stroke-width="{font / 5:.1f}" opacity="{0.2 if len(points) > 300 else 0.7}">',
+            '<g stroke-linecap="round" stroke-width="3" opacity="0.18">',
             *(f'<path d="{"".join(path)}" stroke="{colour}"/>' for colour, path in dots.items()),
             f'</g><g font-size="{font}" text-anchor="middle">',
             *texts,
@@ -104,6 +97,16 @@ def save_map(run: Run) -> None:
 </svg>
 """
     storage.write(run.folder / "embedding.svg", svg)
+
+
+def _kind(column: str, value: object) -> str:
+    if isinstance(value, bool):
+        return column if value else f"not {column}"
+    return visible(value) if isinstance(value, str) else f"{column} {value}"
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
 
 
 def _width(label: str) -> float:

@@ -18,7 +18,8 @@ def place_labels(
     columns, lines = int(canvas[0] / cell), int(canvas[1] / cell)
     taken = [0] * lines  # a bit for each cell
     points = points[:MAX_LABELS]
-    shifts = _shifts(min(2_000, _TRIES // len(points)))
+    on_a_line = np.ptp(points[:, 1]) < 1  # then up and down mean nothing, and labels had better go there
+    shifts = _shifts(min(2_000, _TRIES // len(points)), sideways_cost=30 if on_a_line else 1.1)
     centres = {}
     for row, ((x, y), width) in enumerate(zip(points.tolist(), widths, strict=False)):
         span = math.ceil(width / cell)
@@ -33,8 +34,8 @@ def place_labels(
     return centres
 
 
-def _shifts(count: int) -> list[list[int]]:
-    """Steps of two cells in every direction, the shortest first."""
+def _shifts(count: int, sideways_cost: float) -> list[list[int]]:
+    """Steps of two cells in every direction, the cheapest first."""
     reach = math.isqrt(count)
     shifts = 2 * (np.indices((2 * reach + 1, 2 * reach + 1)).reshape(2, -1).T - reach)
-    return shifts[np.argsort(np.square(shifts) @ [1.1, 1], kind="stable")[:count]].tolist()
+    return shifts[np.argsort(np.square(shifts) @ [sideways_cost, 1], kind="stable")[:count]].tolist()
