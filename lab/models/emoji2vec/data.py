@@ -1,0 +1,131 @@
+"""Descriptions in batches, with their true terms and with false ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lab.errors import LabError, note
+from lab.formats.tables import Pair
+from lab.models.emoji2vec import spelling
+from lab.models.emoji2vec.pairs import read_splits
+from lab.models.emoji2vec.readers import Pieces, SentenceReader, WordReader
+from lab.models.emoji2vec.vocabulary import add_pairs, add_terms, empty, rows_to_show, terms_of
+from lab.training.data import Batch, LabData, Vocabulary
+from lab.vectors import SCORES_AT_ONCE
+
+SAMPLE_QUERIES = ["feeling under the weather", "time to celebrate", "a day at the beach", "something for breakfast"]
+
+
+@dataclass
+class Examples:
+    pieces: Pieces
+    keys: np.ndarray  # the `description_key` of each description
+    terms: np.ndarray
+    holds: np.ndarray
+
+    @property
+    def true_pairs(self) -> np.ndarray:
+        return np.stack([self.keys, self.terms], axis=1)[self.holds]
+
+
+class Batches(Sequence[Batch]):
+    def __init__(self, rows: np.ndarray, size: int, build: Callable[[np.ndarray], tuple[np.ndarray, ...]]) -> None:
+        self.groups, self.build = np.array_split(rows, -(-len(rows) // size)), build
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(map(torch.from_numpy, self.build(self.groups[index])))
+
+
+class DescriptionData(LabData):
+    def load(self, vocabulary: Vocabulary | None) -> Vocabulary:
+        options, vocabulary = self.config["data"], dict(vocabulary or empty())
+        splits = read_splits(self.source, options)
+        if "train" in splits:
+            add_terms(vocabulary, [pair for pairs in splits.values() for pair in pairs])
+        self.rows = {term: row for row, term in enumerate(vocabulary["terms"])}
+        splits = {split: self._with_known_terms(pairs) for split, pairs in splits.items()}
+        texts = {split: [pair.description for pair in pairs] for split, pairs in splits.items()}
+
+        kind = SentenceReader if self.config["model"]["encoder"] == "sentence" else WordReader
+        self.reader = kind(options, vocabulary, texts)
+        self.fingerprint += self.reader.fingerprint
+        self.examples = {
+            split: Examples(
+                self.reader(texts[split]),
+                np.array([spelling.description_key(text) for text in texts[split]]),
+                np.array([self.rows[pair.term] for pair in pairs]),
+                np.array([pair.holds for pair in pairs]),
+            )
+            for split, pairs in splits.items()
+        }
+        if "train" in splits:
+            add_pairs(vocabulary, "learned", self.examples["train"].true_pairs)
+            for split in {"val", "test"} - set(self.source):
+                add_pairs(vocabulary, "held_out", self.examples[split].true_pairs)
+            self.queries = SAMPLE_QUERIES if options["path"] is None else list(dict.fromkeys(texts["val"]))[:4]
+            self.query_pieces = torch.from_numpy(self.reader(self.queries)(np.arange(len(self.queries))))
+            self.shown = rows_to_show(vocabulary)
+        true_pairs = [vocabulary["learned"], vocabulary["held_out"], *(e.true_pairs for e in self.examples.values())]
+        self._true_codes = np.unique(_codes(*np.concatenate(true_pairs).T))
+        return vocabulary
+
+    def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:
+        """Training: pieces, true term, false term. Otherwise: pieces, term, holds, the description's learned terms."""
+        examples = self.examples[split]
+        count, terms, holds = len(examples.terms), examples.terms, examples.holds
+        false_terms = self._false_terms(examples.keys, rng)
+        if split == "train":
+            # About as many steps for any amount of data, so that one learning rate serves all.
+            size = self.config["data"]["batch_size"] or int(np.clip(count // 24, 32, 2048))
+            return Batches(rng.permutation(count), size, lambda at: (examples.pieces(at), terms[at], false_terms[at]))
+        if holds.all():  # each description comes once more, with a false term
+            terms, holds = np.r_[terms, false_terms], np.r_[holds, ~holds]
+
+        def build(at: np.ndarray) -> tuple[np.ndarray, ...]:
+            learned = np.zeros((len(at), len(self.rows)), bool)
+            for row, key, term in zip(learned, examples.keys[at % count], terms[at], strict=True):
+                row[terms_of(self.vocabulary["learned"], key)] = True
+                row[term] = False  # a pair that training had too must not vouch for itself
+            return examples.pieces(at % count), terms[at], holds[at], learned
+
+        return Batches(np.flatnonzero(terms >= 0), int(np.clip(SCORES_AT_ONCE // len(self.rows), 128, 512)), build)
+
+    def description_sums(self) -> tuple[Tensor, Tensor]:
+        """For each term, the sum of its training descriptions' unit vectors, and their number."""
+        train, sums = self.examples["train"], torch.zeros(len(self.rows), self.reader.width)
+        for pieces, terms in Batches(np.arange(len(train.terms)), 256, lambda at: (train.pieces(at), train.terms[at])):
+            sums.index_add_(0, terms, torch.nn.functional.normalize(pieces.sum(dim=1)))
+        return sums, torch.from_numpy(train.terms).bincount(minlength=len(self.rows)).float()
+
+    def _with_known_terms(self, pairs: list[Pair]) -> list[Pair]:
+        kept = [pair for pair in pairs if pair.term in self.rows]
+        if not any(pair.holds for pair in kept):
+            raise LabError(f"This run has none of the terms that are described here, such as {pairs[0].term!r}.")
+        if len(kept) < len(pairs):
+            note(f"Leaving out {len(pairs) - len(kept):,} of {len(pairs):,} pairs, whose terms this run lacks.")
+        return kept
+
+    def _false_terms(self, keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each description a term that it describes in no split, or -1 if it describes them all."""
+        count = len(self.rows)
+        terms = rng.integers(count, size=len(keys))
+        for row in np.flatnonzero(self._hold(keys, terms)):
+            others = np.flatnonzero(~self._hold(keys[row], np.arange(count)))
+            terms[row] = rng.choice(others) if len(others) else -1
+        return terms
+
+    def _hold(self, keys: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        codes = _codes(keys, terms)
+        return self._true_codes.take(np.searchsorted(self._true_codes, codes), mode="clip") == codes
+
+
+def _codes(keys: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """One number for each pair. Keys are spread over 64 bits, so two pairs all but never meet."""
+    return keys ^ terms

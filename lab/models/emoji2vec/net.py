@@ -1,0 +1,140 @@
+"""An encoder makes a vector of a description, a table holds one for each term, and a scorer compares the two.
+
+A description arrives as (pieces, width), padded with zeros: its word vectors, or one sentence vector.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence
+
+from lab.config import Config
+
+
+class Net(nn.Module):
+    threshold: Tensor  # the score from which a pair counts as true
+
+    def __init__(self, terms: int, width: int, options: Config) -> None:
+        super().__init__()
+        dim, dropout = options["encoding_dim"], options["dropout"]
+        self.encoder = (BiGRU if options["encoder"] == "bigru" else Sum)(width, dim, dropout)
+        self.vectors = nn.Parameter(torch.randn(terms, dim) / math.sqrt(dim))
+        self.scorer: Softmax | PairScorer
+        match options["scorer"]:
+            case "softmax":
+                self.scorer = Softmax(dim)
+            case "dot":
+                self.scorer = Dot()
+            case "dense":
+                self.scorer = Dense(dim, options["dense_layers"], dropout)
+        self.register_buffer("threshold", torch.zeros(()))
+
+    @torch.no_grad()
+    def start_from(self, vectors: Tensor) -> None:
+        """Put the terms at these places (terms, width) of the descriptions' space, except those that are zero."""
+        assert isinstance(self.encoder, Sum)
+        if isinstance(projection := self.encoder.projection, nn.Linear):
+            nn.init.orthogonal_(projection.weight)
+            if projection.out_features < projection.in_features:  # the directions in which the terms differ most
+                projection.weight.copy_(torch.linalg.eigh(vectors.T @ vectors)[1].T.flip(0)[: projection.out_features])
+        known = vectors.any(dim=1)
+        placed = projection(vectors[known])
+        self.vectors[known] = placed / placed.norm(dim=1).mean().clamp(min=1e-6)
+
+
+# Encoders: (batch, pieces, width) -> (batch, dim)
+
+
+class Sum(nn.Module):
+    def __init__(self, width: int, dim: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.projection = nn.Identity() if dim == width else nn.Linear(width, dim, bias=False)
+
+    def forward(self, pieces: Tensor) -> Tensor:
+        return self.projection(self.dropout(pieces.sum(dim=1)))
+
+
+class BiGRU(nn.Module):
+    def __init__(self, width: int, dim: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.gru = nn.GRU(width, dim, bidirectional=True)
+
+    def forward(self, pieces: Tensor) -> Tensor:
+        # Most descriptions have one or two words, so padding would be most of the work.
+        lengths = pieces.any(dim=2).sum(dim=1).clamp(min=1).cpu()
+        words = pack_padded_sequence(pieces, lengths, batch_first=True, enforce_sorted=False)
+        _, last = self.gru(words._replace(data=self.dropout(words.data)))  # (2, batch, dim)
+        return last.sum(dim=0)
+
+
+# Scorers: `forward` scores row against row, `every` each description against each term, (batch, terms).
+
+
+class Softmax(nn.Module):
+    """The log-probability of a term among all, by cosine or, in one or two dimensions, by distance as on the map."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.on_sphere = dim > 2
+
+    def points(self, vectors: Tensor) -> Tensor:
+        return F.normalize(vectors) if self.on_sphere else vectors
+
+    def lean(self, descriptions: Tensor, terms: Tensor, learned: Tensor) -> Tensor:
+        """Halfway to the terms that training gave for the same text: "dessert" is 🍰, so it may well be 🍩 too."""
+        own = self.points(descriptions)
+        theirs = self.points(learned.to(terms.dtype) @ self.points(terms) / learned.sum(1, keepdim=True).clamp(min=1))
+        return torch.where(learned.any(dim=1, keepdim=True), (own + theirs) / 2, own)
+
+    def logits(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        descriptions, terms = self.points(descriptions), self.points(terms)
+        if self.on_sphere:
+            return 10 * descriptions @ terms.T
+        return 10 * (descriptions @ terms.T - terms.square().sum(dim=1) / 2)
+
+    def every(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        return self.logits(descriptions, terms).log_softmax(dim=1)
+
+
+class PairScorer(nn.Module):
+    """The log-odds that a pair is true."""
+
+
+class Dot(PairScorer):
+    def forward(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        return (descriptions * terms).sum(dim=1)
+
+    def every(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        return descriptions @ terms.T
+
+
+class Dense(PairScorer):
+    def __init__(self, dim: int, layers: int, dropout: float) -> None:
+        super().__init__()
+        width = 2 * dim
+        self.dropout = nn.Dropout(dropout)
+        self.first = nn.Linear(width, width)
+        self.rest = nn.Sequential()
+        for outputs in [width] * (layers - 1) + [2]:
+            self.rest.extend([nn.ReLU(inplace=True), nn.Dropout(dropout), nn.Linear(width, outputs)])
+
+    def forward(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        return self._log_odds(self.first(self.dropout(torch.cat([terms, descriptions], dim=1))))
+
+    def every(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        # The first layer is linear in each half of its input, so each half goes through it once.
+        of_terms, of_descriptions = self.first.weight.chunk(2, dim=1)
+        terms, descriptions = terms @ of_terms.T, F.linear(descriptions, of_descriptions, self.first.bias)
+        scores = terms.new_empty(len(descriptions), len(terms))
+        for row, description in zip(scores, descriptions, strict=True):
+            row.copy_(self._log_odds(terms + description))
+        return scores
+
+    def _log_odds(self, hidden: Tensor) -> Tensor:
+        # Cross-entropy of a 2-way softmax is the logistic loss of the difference of its two logits.
+        false, true = self.rest(hidden).unbind(dim=1)
+        return true - false

@@ -1,0 +1,62 @@
+"""From descriptions to the frozen vectors that the net starts from: one for the sentence, or one for each word."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lab import cache
+from lab.config import Config
+from lab.errors import LabError, note
+from lab.formats.word_vectors import read_vectors
+from lab.models.emoji2vec import hub
+from lab.models.emoji2vec.sentences import SentenceEncoder, centred
+from lab.models.emoji2vec.words import Lexicon, words_of
+
+Pieces = Callable[[np.ndarray], np.ndarray]  # the places of some texts in a list -> (texts, pieces, width)
+
+
+class SentenceReader:
+    def __init__(self, options: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
+        self.encoder = SentenceEncoder(options["sentence_encoder"])
+        self.fingerprint = cache.digest(self.encoder.files)
+        if "centre" not in vocabulary:
+            vocabulary["centre"] = self._encode(texts["train"])[0].mean(axis=0)
+        self.centre = vocabulary["centre"]
+        self.width = len(self.centre)
+
+    def __call__(self, texts: list[str]) -> Pieces:
+        vectors, places = self._encode(texts)
+        vectors = centred(vectors, self.centre)
+        return lambda rows: vectors[places[rows], None]
+
+    def _encode(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors of the distinct texts, and each text's place among them."""
+        places = {text: place for place, text in enumerate(sorted(set(texts)))}
+        distinct = list(places)
+        entry = cache.cached([self.fingerprint, distinct], lambda: {"vectors": self.encoder(distinct, progress=True)})
+        return entry["vectors"], np.array([places[text] for text in texts])
+
+
+class WordReader:
+    fingerprint = ""  # the word vectors are in the checkpoint, so a run goes on without their file
+
+    def __init__(self, options: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
+        every_text = sorted({text for each in texts.values() for text in each})
+        if "words" not in vocabulary:
+            file = Path(options["word_vectors"] or hub.glove_zip())
+            chosen = Lexicon.select(read_vectors(file, options["word_vectors_member"]), every_text)
+            vocabulary |= {"words": chosen.tokens, "word_vectors": chosen.matrix}
+        self.lexicon = Lexicon(vocabulary["words"], vocabulary["word_vectors"])
+        self.width = self.lexicon.matrix.shape[1]
+        words = {word for text in every_text for word in words_of(text)}
+        missing = sorted(word for word in words if word not in self.lexicon)
+        if len(missing) == len(words):
+            raise LabError("No word of the descriptions has a vector. Choose data.word_vectors in their language.")
+        examples = f", such as {', '.join(map(repr, missing[:: len(missing) // 3 + 1]))}" if missing else ""
+        note(f"{len(missing):,} of the {len(words):,} words in the descriptions have no vector{examples}.")
+
+    def __call__(self, texts: list[str]) -> Pieces:
+        found = [self.lexicon.find(text) for text in texts]
+        return lambda rows: self.lexicon.padded([found[row] for row in rows])

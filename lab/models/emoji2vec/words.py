@@ -1,0 +1,38 @@
+"""The word vectors that a run keeps, so that it reads queries without the file that they came from."""
+
+import re
+import string
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from lab.vectors import Vectors
+
+COMMON_WORDS = 20_000
+_WORD = re.compile(rf"[^\s{re.escape(string.punctuation)}‘’“”„«»–—…]+")
+
+
+class Lexicon(Vectors):
+    @classmethod
+    def select(cls, vectors: Vectors, texts: Iterable[str]) -> "Lexicon":
+        """The words of the texts and the commonest others, which vector files list first."""
+        whole = cls(vectors.tokens, vectors.matrix)
+        rows = sorted({*range(min(COMMON_WORDS, len(whole))), *(row for text in texts for row in whole.find(text))})
+        return cls([whole.tokens[row] for row in rows], whole.matrix[rows].astype(np.float16))
+
+    def spellings(self, token: str) -> Iterable[str]:
+        return token, token.lower(), token.capitalize()
+
+    def find(self, text: str) -> list[int]:
+        return [self.index(word) for word in words_of(text) if word in self]
+
+    def padded(self, found: Sequence[list[int]]) -> np.ndarray:
+        """(texts, words, width), with zeros after each text's last word."""
+        sequences = np.zeros((len(found), max([1, *map(len, found)]), self.matrix.shape[1]), np.float32)
+        for sequence, rows in zip(sequences, found, strict=True):
+            sequence[: len(rows)] = self.matrix[rows]
+        return sequences
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text)
