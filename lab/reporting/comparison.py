@@ -91,15 +91,18 @@ class Comparison:
         ]
 
     def warnings(self) -> list[str]:
-        sizes = sorted(map(len, {entry.vocabulary for entry in self.entries}))
-        if len(sizes) > 1:
-            listed = ", ".join(f"{size:,}" for size in sizes)
-            cause = f"These runs have different vocabularies ({listed} tokens)"
-        elif len(self.contests) > 1:
-            cause = "These runs were measured on different data"
-        else:
+        if len(self.contests) == 1:
             return []
-        return [f"{cause}, so their metrics are not comparable. Only runs that are alike in this are ranked."]
+        sizes = sorted(map(len, {entry.vocabulary for entry in self.entries}))
+        cause = "These runs were measured on different data"
+        if len(sizes) > 1:
+            cause = f"These runs have different vocabularies ({', '.join(map(str, sizes))} tokens)"
+        return [f"{cause}, so their metrics are not comparable. Only runs on the same data and vocabulary are ranked."]
+
+    def data(self) -> str:
+        paths = (entry.settings.get("data.path") or entry.settings["dataset"] for entry in self.entries)
+        names = [visible(PurePath(path).name) for path in dict.fromkeys(paths)]
+        return ", ".join(names) if len(names) <= 3 else f"{len(names)} datasets"
 
 
 def comparisons(entries: Iterable[Entry]) -> list[Comparison]:

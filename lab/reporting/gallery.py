@@ -76,7 +76,7 @@ class Panel:
             "palette": palette,
             "colours": list(map(palette.index, self.map.colours[:most])),
             "legend": list(self.map.legend.items()),
-            "about": f"{len(rows):,} of {len(self.run):,} tokens, {layout.method(self.run)}",
+            "about": layout.caption(self.run, len(rows)),
         }
 
 

@@ -27,20 +27,20 @@ def drawn_vectors(run: Run) -> np.ndarray:
     return vectors if run.euclidean else unit(vectors)
 
 
-def method(run: Run) -> str:
+def caption(run: Run, shown: int) -> str:
+    tokens = f"{shown:,} tokens" if shown == len(run) else f"{shown:,} of {len(run):,} tokens"
     if (width := run.matrix.shape[1]) <= 2:
-        return f"{width}-D, drawn directly"
-    by_tsne = run.spec.layout == "tsne" and len(drawn_rows(run)) >= FEWEST_FOR_TSNE
-    return f"{'t-SNE' if by_tsne else 'PCA'} of {width} dimensions"
+        return f"{tokens}, {width}-D, drawn directly"
+    return f"{tokens}, {'t-SNE' if _by_tsne(run) else 'PCA'} of {width} dimensions"
 
 
 def layout(run: Run, keep: bool = False) -> np.ndarray:
     """Places (drawn rows, 2), from the run's folder if those kept there belong to these very vectors."""
-    vectors, file = drawn_vectors(run), run.folder / "layout.npz"
+    file = run.folder / "layout.npz"
     key = hashlib.sha256(run.matrix[drawn_rows(run)].tobytes()).hexdigest()
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(file) as kept:
         return kept[key]
-    places = oriented(_flatten(vectors, by_tsne=method(run).startswith("t-SNE"))).astype(np.float32)
+    places = oriented(_flatten(drawn_vectors(run), _by_tsne(run))).astype(np.float32)
     if keep:
         with storage.replacing(file) as out:
             np.savez(out, allow_pickle=False, **{key: places})
@@ -53,6 +53,10 @@ def oriented(places: np.ndarray) -> np.ndarray:
     plane *= -np.exp(-1j * np.angle(plane[0]))
     flip = -1 if (plane.imag**3).sum() < 0 else 1
     return np.column_stack([plane.real, flip * plane.imag])
+
+
+def _by_tsne(run: Run) -> bool:
+    return run.spec.layout == "tsne" and run.matrix.shape[1] > 2 and len(drawn_rows(run)) >= FEWEST_FOR_TSNE
 
 
 def _flatten(vectors: np.ndarray, by_tsne: bool) -> np.ndarray:

@@ -40,11 +40,11 @@ class Map:
         column = run.snapshot.metadata.get(run.spec.colour_by or "")
         if column is None:
             return cls(labels, places, [PALETTE[0]] * len(rows), {})
-        kinds = [_kind(str(run.spec.colour_by), column[row]) for row in rows]
-        # In the order of first appearance, so that the class of "e" has one colour in every run.
-        commonest = dict(Counter(kinds).most_common(len(PALETTE)))
-        legend = dict(zip([kind for kind in dict.fromkeys(kinds) if kind in commonest], PALETTE, strict=False))
-        return cls(labels, places, [legend.get(kind, FAINT) for kind in kinds], legend)
+        values = [column[row] for row in rows]
+        commonest = sorted(dict(Counter(values).most_common(len(PALETTE))), key=str)
+        colours = dict(zip(commonest, PALETTE, strict=False))
+        legend = {_kind(str(run.spec.colour_by), value): colour for value, colour in colours.items()}
+        return cls(labels, places, [colours.get(value, FAINT) for value in values], legend)
 
     def drawing(self, width: float, height: float, font: float, most: int = layout.MAX_POINTS) -> str:
         """SVG elements for the first tokens: each label at or near its point, or a dot where it has no room."""
@@ -67,9 +67,8 @@ class Map:
             "</g>",
         ])  # fmt: skip
 
-    def thumbnail(self, width: float, height: float) -> str:
-        font = 14 if len(self.labels) <= 100 else 11
-        return self.drawing(width, height, font, most=int(width * height / 80))
+    def thumbnail(self, size: int) -> str:
+        return self.drawing(size, size, font=14 if len(self.labels) <= 100 else 11, most=size**2 // 80)
 
     def _fitted(self, width: float, height: float, margin: float) -> np.ndarray:
         """The places in pixels, at one scale for both axes."""
@@ -85,7 +84,7 @@ def save_map(run: Run) -> None:
     font = 24 if count <= 100 else 19 if np.mean([len(label) for label in picture.labels[:100]]) < 2.5 else 13
     spans = np.ptp(picture.places, axis=0)
     height = round(width * np.clip(spans[1] / max(spans[0], 1e-9), 0.4, 1))
-    title = escape(f"{run.model}: {count:,} tokens, {layout.method(run)}")
+    title = escape(f"{run.model}: {layout.caption(run, count)}")
     legend = "".join(f'<tspan dx="14" fill="{c}">● {escape(kind)}</tspan>' for kind, c in picture.legend.items())
     svg = f"""<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height + 60}" font-family="{FONTS}">

@@ -19,8 +19,9 @@ def as_text(comparison: Comparison, width: float) -> str:
             tables.append(columns[:named])
         tables[-1].append(column)
     text = "\n\n".join("\n".join(map(GAP.join, zip(*table, strict=True))) for table in tables)
+    title = f"{comparison.model} on {comparison.data()}"
     warnings = [f"Warning: {warning}" for warning in comparison.warnings()]
-    return "\n".join([comparison.model, text, *(f"* {answer}" for answer in comparison.answers()), *warnings])
+    return "\n".join([title, text, *(f"* {answer}" for answer in comparison.answers()), *warnings])
 
 
 def _aligned(cells: tuple[str, ...], left: bool) -> list[str]:

@@ -8,7 +8,7 @@ import torch
 from lightning import Callback, Trainer
 
 from lab.folders import RunFolder
-from lab.reporting.entries import settings
+from lab.reporting.entries import settings, typed_keys
 from lab.runs import Run
 from lab.training.events import Events
 from lab.training.projector import Projector
@@ -65,5 +65,7 @@ def publish(run: Run) -> None:
     for earlier in folder.glob("best-step-*"):
         shutil.rmtree(earlier, ignore_errors=True)
     events = Events(folder / f"best-step-{step}")
-    events.hparams(settings(run.config))
+    # The tab opens with five columns, which the whole config would fill with defaults.
+    chosen = {"model.name", "model.encoding_dim", "seed", *typed_keys(run.config)}
+    events.hparams({key: value for key, value in settings(run.config).items() if key in chosen})
     events.scalars(run.metrics, step)

@@ -28,15 +28,18 @@ def render(root: Path, comparisons: list[Comparison], problems: list[str]) -> st
 
 def _section(comparison: Comparison) -> dict[str, Any]:
     panels = gallery.panels(comparison)
-    seeds = max(len(setting.entries) for setting in comparison.settings)
+    by_setting = grouped(panels, lambda panel: panel.setting)
+    # Where they fit, a column for each setting and a row for each seed.
+    as_grid = 2 <= len(by_setting) <= 5 and len(set(map(len, by_setting))) == 1
     return {
         "comparison": comparison,
         "panels": panels,
-        "columns": seeds if 3 <= seeds <= 5 else 2 if len(panels) in (2, 4) else 4 if seeds == 2 else 3,
+        "columns": len(by_setting) if as_grid else min(len(panels), 3 if len(panels) % 3 == 0 else 4),
+        "rows": len(by_setting[0]) if as_grid else None,
         "opening": max(panels, key=lambda panel: panel.setting.best, default=None),
         "samples": [
             (panel.title if panels[1:] else "", title, text)
-            for panel, *_ in grouped(panels, lambda panel: panel.setting)
+            for panel, *_ in by_setting
             for title, text in panel.run.notes.items()
         ],
         "disparities": gallery.disparities(panels),

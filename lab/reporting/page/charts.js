@@ -10,7 +10,7 @@ const dataOf = (element) => JSON.parse(element.querySelector(":scope > script").
 
 for (const chart of document.querySelectorAll(".chart")) {
   const { data, layout } = dataOf(chart);
-  const axis = { gridcolor: "#edf0f3", linecolor: "#7b8794", ticks: "outside", zeroline: false, automargin: true };
+  const axis = { gridcolor: "#edf0f3", showline: true, linecolor: "#7b8794", ticks: "outside", zeroline: false, automargin: true };
   const style = {
     font: { family: FONT, size: 13, color: "#1f2933" },
     margin: { l: 60, r: 10, t: 24, b: 45 },

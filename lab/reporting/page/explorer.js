@@ -2,6 +2,7 @@
 // many as have room. Tokens arrive sorted by importance.
 const MOST_DOTS = 3000;
 const MOST_LABELS = 700;
+const NUDGES = [[0, 0], [0, 0.6], [0, -0.6], [0.7, 0], [-0.7, 0], [0, 1.2], [0, -1.2]]; // in font sizes
 const HIGHLIGHT = "#111827";
 
 const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -91,31 +92,37 @@ class Explorer {
     this.draw(xRange, yRange);
   }
 
+  // Where the label of each row goes that has room at its point or just beside it. Scales are in pixels per unit.
+  placeLabels(rows, xScale, yScale) {
+    const { x, y, labels } = this.map;
+    const [boxes, places] = [[], new Map()];
+    const isFree = ([a, b, half]) =>
+      !boxes.some((box) => Math.abs(box[1] - b) < 1.1 * this.fontSize && Math.abs(box[0] - a) < box[2] + half);
+    for (const row of rows) {
+      const half = this.ruler.measureText(labels[row]).width / 2 + 1;
+      const tries = NUDGES.map(([dx, dy]) => [x[row] * xScale + dx * this.fontSize, y[row] * yScale + dy * this.fontSize, half]);
+      const box = tries.find(isFree);
+      if (box) places.set(row, [box[0] / xScale, box[1] / yScale]);
+      if (box && boxes.push(box) >= MOST_LABELS) break;
+    }
+    return places;
+  }
+
   draw([left, right], [bottom, top]) {
     const { x, y, labels, near, palette, colours } = this.map;
     const chosen = this.chosen === undefined ? [] : [this.chosen, ...near[this.chosen]];
     const inView = (row) => x[row] >= left && x[row] <= right && y[row] >= bottom && y[row] <= top;
     const rows = [...new Set([...chosen, ...this.everything])].filter(inView).slice(0, MOST_DOTS);
-    const [xScale, yScale] = [this.plot.clientWidth / (right - left), this.plot.clientHeight / (top - bottom)];
-    const boxes = [];
-    const labelled = new Set(
-      rows.filter((row) => {
-        if (boxes.length >= MOST_LABELS) return false;
-        const box = [x[row] * xScale, y[row] * yScale, this.ruler.measureText(labels[row]).width / 2 + 1];
-        const touches = (other) =>
-          Math.abs(other[1] - box[1]) < this.fontSize && Math.abs(other[0] - box[0]) < other[2] + box[2];
-        return !boxes.some(touches) && boxes.push(box);
-      }),
-    );
+    const labelled = this.placeLabels(rows, this.plot.clientWidth / (right - left), this.plot.clientHeight / (top - bottom));
     const colour = (row) => (chosen.includes(row) ? HIGHLIGHT : palette[colours[row]]);
     const points = (rows) => ({
-      x: rows.map((row) => x[row]),
-      y: rows.map((row) => y[row]),
+      x: rows.map((row) => labelled.get(row)?.[0] ?? x[row]),
+      y: rows.map((row) => labelled.get(row)?.[1] ?? y[row]),
       customdata: rows,
       hoverinfo: "text",
       hovertext: rows.map((row) => `<b>${asText(this.title(row))}</b><br>${asText(near[row].map((other) => labels[other]).join("   "))}`),
     });
-    const [named, dots] = [[...labelled], rows.filter((row) => !labelled.has(row))];
+    const [named, dots] = [[...labelled.keys()], rows.filter((row) => !labelled.has(row))];
     const spokes = chosen.slice(1).flatMap((row) => [this.chosen, row]);
     const traces = [
       { ...points(spokes), mode: "lines", line: { color: "#f0b429", width: 1.2 }, hoverinfo: "skip" },
