@@ -1,0 +1,56 @@
+"""Batches in which each row reads on through the text from where it stopped in the batch before."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from lab import cache
+from lab.models.script_lstm import corpus
+from lab.models.script_lstm.tokens import NEWLINE, UNKNOWN
+from lab.training.data import Batch, LabData, Vocabulary
+
+PADDING = -1  # a target past the end of a held-out text
+SPLITS = ("train", "val", "test")
+# Held-out text is cut alike whatever the settings, so that runs are comparable. Each row starts with an empty state.
+HELD_OUT_ROW, HELD_OUT_ROWS, HELD_OUT_STEPS = 4096, 32, 128
+
+
+class ScriptData(LabData):
+    def load(self, vocabulary: Vocabulary | None) -> Vocabulary:
+        tokens = vocabulary["tokens"] if vocabulary else None
+        settings = {key: self.config["data"][key] for key in ("encoding", "tokens", "min_count", "max_vocabulary")}
+        entry = cache.cached([self.fingerprint, settings, tokens], lambda: corpus.read(self.source, settings, tokens))
+        self.ids: dict[str, np.ndarray] = {split: entry.pop(split) for split in SPLITS if split in entry}
+        self.newline, self.unknown = map((vocabulary or entry)["tokens"].index, (NEWLINE, UNKNOWN))
+        return vocabulary or entry
+
+    def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:
+        ids = self.ids[split]
+        if split == "train":
+            rows = min(self.config["data"]["batch_size"], len(ids))
+            steps = min(self.config["data"]["sequence_length"], len(ids) // rows)
+            # The text is a ring, which each epoch enters at another place.
+            starts = rng.integers(len(ids)) + np.arange(rows) * len(ids) // rows
+            return _Windows(ids, starts, steps, count=round(len(ids) / (rows * steps)))
+        rows = min(len(ids) // HELD_OUT_ROW + 1, HELD_OUT_ROWS)
+        count = math.ceil(len(ids) / (rows * HELD_OUT_STEPS))
+        padded = np.full(1 + rows * count * HELD_OUT_STEPS, PADDING, np.int32)
+        padded[0], padded[1 : 1 + len(ids)] = self.newline, ids
+        return _Windows(padded, np.arange(rows) * count * HELD_OUT_STEPS, HELD_OUT_STEPS, count)
+
+
+class _Windows(Sequence[Batch]):
+    """Inputs and targets, each (rows, steps)."""
+
+    def __init__(self, ids: np.ndarray, starts: np.ndarray, steps: int, count: int) -> None:
+        self.ids, self.first, self.offsets = ids, starts[:, None] + np.arange(steps + 1), range(0, count * steps, steps)
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __getitem__(self, index: Any) -> Any:
+        window = torch.from_numpy(self.ids[(self.first + self.offsets[index]) % len(self.ids)]).long()
+        return window[:, :-1], window[:, 1:]

@@ -1,0 +1,60 @@
+"""What a corpus shows at a glance: who speaks, where punctuation stands, and how wide its lines are."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from lab.models.script_lstm.tokens import NEWLINE, TIE, UNKNOWN, is_word
+
+MARKS = 256  # kinds of token that `follows` tells apart
+WORD, PIECE, RARE_MARK = range(3)
+
+
+def observe(ids: np.ndarray, tokens: list[str], text: str) -> dict[str, Any]:
+    """`text` is a sample of the corpus whose training split is `ids`."""
+    counts, kinds = np.bincount(ids, minlength=len(tokens)), _kinds(tokens)
+    follows = np.zeros((MARKS, MARKS), bool)  # [kind, kind of the next token]
+    follows[kinds[ids[:-1]], kinds[ids[1:]]] = True
+    follows[~follows.any(axis=1), WORD] = True
+    headings = _heading_counts(ids, tokens, kinds)
+    speakers = (headings >= 3) & (headings >= 0.25 * counts) & (kinds == WORD)
+    return {"counts": counts, "speakers": speakers, "kinds": kinds, "follows": follows, "wrap": wrap_width(text)}
+
+
+def wrap_width(text: str) -> int | None:
+    """The width to which the text is hard-wrapped: most lines of a paragraph end where the next word would not fit."""
+    lines = [line.rstrip() for line in text.split("\n")]
+    broken = [(len(line), len(after.split()[0])) for line, after in pairwise(lines) if line and after]
+    if len(broken) < 20:
+        return None
+    lengths, next_words = np.array(broken).T
+    width = int(np.percentile(lengths, 95))
+    full = lengths + 1 + next_words > width - 3
+    return width if width >= 40 and full.mean() > 0.7 else None
+
+
+def _kinds(tokens: list[str]) -> np.ndarray:
+    """All words are one kind and all their later pieces another. Each common mark is a kind of its own."""
+    kinds, free = [], iter(range(RARE_MARK + 1, MARKS))
+    for token in tokens:
+        if is_word(token) or token == UNKNOWN:
+            kinds.append(WORD)
+        else:
+            kinds.append(PIECE if token.startswith(TIE) and token != TIE else next(free, RARE_MARK))
+    return np.array(kinds, np.uint8)
+
+
+def _heading_counts(ids: np.ndarray, tokens: list[str], kinds: np.ndarray) -> np.ndarray:
+    """How often each token is one of up to three words that open a line as "JERRY:" or "Lady Bracknell." do."""
+    breaks, colons, stops, capitals = np.array(
+        [(t.startswith(NEWLINE), t.rstrip(TIE) in (":", "："), t == ".", t[0].isupper()) for t in tokens]
+    ).T
+    starts = np.flatnonzero(breaks[ids[:-5]]) + 1
+    counts = np.zeros(len(tokens), np.int64)
+    for size in (1, 2, 3):
+        words, mark, after = ids[starts[:, None] + np.arange(size)], ids[starts + size], ids[starts + size + 1]
+        closed = colons[mark] | (stops[mark] & capitals[words].all(axis=1) & ~breaks[after])
+        counts += np.bincount(words[closed & (kinds[words] <= PIECE).all(axis=1)].ravel(), minlength=len(tokens))
+    counts[tokens.index(UNKNOWN)] = 0
+    return counts

@@ -1,0 +1,98 @@
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lab.config import Config
+from lab.models.script_lstm import recall, sizing
+from lab.models.script_lstm.author import Author
+from lab.models.script_lstm.data import PADDING, ScriptData
+from lab.models.script_lstm.net import LanguageModel
+from lab.models.script_lstm.optimizer import WhitenedAdamW
+from lab.snapshot import Snapshot
+from lab.training.data import Batch
+from lab.training.module import LabModule, Metrics, Rows
+
+WARM_UP = 0.03  # of the schedule
+MATRIX_RATE = 1 / 15  # of model.lr, for whitened steps
+SAMPLE_WORDS = 60
+
+
+class ScriptLSTM(LabModule):
+    net: LanguageModel
+    data: ScriptData
+
+    def __init__(self, config: Config, data: ScriptData) -> None:
+        super().__init__(config, data)
+        self.settings = config["model"]
+        self.net = LanguageModel(torch.tensor(data.vocabulary["counts"], dtype=torch.float32), self.settings)
+
+    @classmethod
+    def settle(cls, config: Config, data: ScriptData) -> None:
+        sizing.settle(config, len(data.ids["train"]))
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        lr, decay, whiten = self.settings["lr"], self.settings["weight_decay"], self.settings["optimizer"] == "whitened"
+        tables, matrices, vectors = [], [], []
+        for name, weight in self.net.named_parameters():
+            (vectors if weight.ndim == 1 else matrices if "weight" in name else tables).append(weight)
+        rate = MATRIX_RATE if whiten else 1
+        groups = [
+            {"params": tables, "whiten": False, "weight_decay": decay},
+            {"params": vectors, "whiten": False, "weight_decay": 0.0},
+            {"params": matrices, "whiten": whiten, "weight_decay": decay * (5 if whiten else 1), "lr": lr * rate},
+        ]
+        return WhitenedAdamW(groups, lr, torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32)
+
+    def schedule(self, done: float) -> float:
+        return min(0.1 + done / WARM_UP, 1 - done)
+
+    def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+        batch = super().on_before_batch_transfer(batch, dataloader_idx)
+        self.counted = self.net.softmax.count(batch[1])
+        return batch
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        if batch_idx == 0:
+            self.carried = None
+        return -self._read(batch)[0].mean()
+
+    def measure(self, batch: Batch) -> Rows:
+        if self.carried is None:
+            self.recall = recall.Recall(self.settings["cache_size"])
+        log_p, states = self._read(batch)
+        return {"target": batch[1], "log_p": log_p, "recalled": self.recall(states, batch[1])}
+
+    def summarise(self, split: str, rows: Rows) -> Metrics:
+        real = rows["target"] != PADDING
+        log_p, recalled = rows["log_p"][real].double(), rows["recalled"][real]
+        if split == "val":
+            self.net.cache_settings.copy_(torch.tensor(recall.tune(log_p, recalled)))
+        loss, cached = -log_p.mean().item(), recall.mixed_loss(log_p, recalled, *self.net.cache_settings.tolist())
+        return {
+            "loss": loss,
+            "perplexity": float(np.exp(loss)),
+            "perplexity_cached": float(np.exp(cached)),
+            "unknown_share": (rows["target"][real] == self.data.unknown).double().mean().item(),
+            "vocabulary_size": len(self.net.table),
+        }
+
+    def snapshot(self) -> Snapshot:
+        vocabulary = self.data.vocabulary
+        metadata = {"frequency": vocabulary["counts"].tolist(), "speaker": vocabulary["speakers"].tolist()}
+        drawn = np.flatnonzero(vocabulary["counts"]).tolist()
+        return Snapshot(vocabulary["tokens"], self.net.table.detach().cpu().numpy(), metadata, drawn)
+
+    def notes(self) -> dict[str, str]:
+        if not math.isfinite(self.progress.metrics["val/loss"]):
+            return {}
+        weights = {name: weight.cpu().numpy() for name, weight in self.net.state_dict().items()}
+        author = Author(self.config, self.data.vocabulary, weights)
+        return {"Generated script": "".join(pieces[0] for pieces in author.write("", SAMPLE_WORDS, seed=0))}
+
+    def _read(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The targets' log-probabilities and the states that predict them, rows first."""
+        inputs, targets = (ids.T.clamp(min=0).contiguous() for ids in batch)
+        log_p, states, self.carried = self.net(inputs, targets, self.counted, self.carried)
+        return log_p.T, states.transpose(0, 1)

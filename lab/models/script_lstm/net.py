@@ -1,0 +1,62 @@
+"""The network: a table of word vectors, recurrent layers, and a softmax that scores words with the same table."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lab.config import Config
+from lab.models.script_lstm.softmax import BandedSoftmax
+
+
+class LanguageModel(nn.Module):
+    cache_settings: Tensor
+
+    def __init__(self, counts: Tensor, settings: Config) -> None:
+        super().__init__()
+        words, dim, hidden, layers = len(counts), settings["encoding_dim"], settings["hidden_dim"], settings["layers"]
+        self.tied, self.dropout = settings["tied"], settings["dropout"]
+        self.table = nn.Parameter(0.05 * torch.randn(words, dim))
+        self.gain = nn.Parameter(torch.full((dim,), 8.0))  # the softmax wants short vectors, and the cell long ones
+        cell = {"lstm": nn.LSTM, "gru": nn.GRU}[settings["cell"]]
+        self.rnn = cell(dim, hidden, layers, dropout=self.dropout if layers > 1 else 0)
+        if self.tied:
+            self.norm = nn.LayerNorm(hidden, bias=False)
+            self.projection = nn.Linear(hidden, dim, bias=False)
+        else:
+            self.output_table = nn.Parameter(0.05 * torch.randn(words, hidden))
+        self.softmax = BandedSoftmax(counts, dim if self.tied else hidden, settings["softmax"] == "banded")
+        self.register_buffer("cache_settings", torch.tensor([0.0, 9.0]))  # weight and sharpness, tuned on validation
+
+    def forward(
+        self, inputs: Tensor, targets: Tensor, counted: list[int], state: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Inputs and targets are (steps, rows).
+
+        Returns the targets' log-probabilities, the top layer's outputs (steps, rows, hidden), and the state to go on
+        from (rows, parts, layers, hidden), whose parts are h and, in an LSTM, c.
+        """
+        vectors = self._drop(F.embedding(inputs, self.table)) * self.gain
+        outputs, state = self._recur(vectors, state)
+        if self.tied:
+            features, table = self.projection(self._drop(self.norm(outputs))), self.table
+        else:
+            features, table = self._drop(outputs), self.output_table
+        log_p = self.softmax(features.flatten(0, 1), table, targets.flatten(), counted)
+        return log_p.view_as(targets), outputs, state
+
+    def _recur(self, vectors: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+        parts = None if state is None else state.movedim(0, 2).contiguous()
+        if isinstance(self.rnn, nn.LSTM):
+            outputs, after = self.rnn(vectors, None if parts is None else tuple(parts))
+        else:
+            outputs, *after = self.rnn(vectors, None if parts is None else parts[0])
+        return outputs, torch.stack(after).detach().float().movedim(2, 0)
+
+    def _drop(self, values: Tensor) -> Tensor:
+        """Dropout from one random byte a value. On the CPU, torch's own would take a tenth of the step."""
+        dropped = round(256 * self.dropout)
+        if not self.training or not dropped:
+            return values
+        noise = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device).random_(-(2**63), None)
+        kept = noise.view(torch.uint8)[: values.numel()].view_as(values).ge_(dropped)
+        return values * kept.to(values.dtype).mul_(256 / (256 - dropped))

@@ -1,0 +1,49 @@
+"""A trained script_lstm, opened for use."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from lab.config import enforce, number, optional, whole
+from lab.runs import Run
+
+if TYPE_CHECKING:
+    from lab.models.script_lstm.author import Author
+
+RULES = {
+    "length": whole(0, 1_000_000),
+    "temperature": optional(number(0)),
+    "top_k": optional(whole(1, 10**9)),
+    "top_p": optional(number(1e-9, 1)),
+    "seed": optional(whole(0, 2**64 - 1)),
+    "samples": whole(1, 1000),
+}
+
+
+class ScriptRun(Run):
+    def generate(self, prime: str = "", length: int = 200, *, samples: int = 1, **options: Any) -> str | list[str]:
+        """The prime and `length` more words; a list of such texts if `samples` is not 1.
+
+        The options are `temperature`, `top_k`, `top_p` and `seed`.
+        """
+        steps = self._write(prime, length=length, samples=samples, **options)
+        texts = ["".join(pieces) for pieces in zip(*steps, strict=True)]
+        return texts[0] if samples == 1 else texts
+
+    def stream(self, prime: str = "", length: int = 200, **options: Any) -> Iterator[str]:
+        """The text of `generate`, piece by piece as it is made."""
+        return (piece for (piece,) in self._write(prime, length=length, samples=1, **options) if piece)
+
+    def example(self) -> list[str]:
+        speakers = zip(self.tokens, self.snapshot.metadata["speaker"], strict=True)
+        return ["generate", next((token for token, speaks in speakers if speaks), super().example()[1])]
+
+    def _write(self, prime: str, **options: Any) -> Iterator[list[str]]:
+        enforce(options, RULES)
+        return self._author.write(prime, **options)
+
+    @cached_property
+    def _author(self) -> "Author":
+        from lab.models.script_lstm.author import Author  # `similar` and `export` need no tokeniser
+
+        return Author(self.config, self.vocabulary, self.weights)
