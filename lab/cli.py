@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import lab
 from lab.errors import LabError, Stopped, note
+from lab.labels import visible
 
 if TYPE_CHECKING:
     from lab.launch.sweeps import Sweep
@@ -78,6 +79,7 @@ def parser() -> Parser:
     sub.add_argument("tokens", nargs="+", metavar="TOKEN", type=text)
     sub.add_argument("--minus", nargs="+", action="extend", default=[], metavar="TOKEN", type=text)
     sub.add_argument("--top", type=int, default=10, metavar="N")
+    sub.add_argument("--words", action="store_true", help="list words, for emoji that lie among word vectors")
 
     sub = verb(search, as_json=True)
     sub.add_argument("words", nargs="*", metavar="TEXT", type=text, help="default: each line of standard input")
@@ -125,7 +127,9 @@ def evaluate(arguments: Arguments) -> None:
 
 def similar(arguments: Arguments) -> None:
     """neighbours and analogies"""
-    show_matches(lab.load(arguments.run).most_similar(arguments.tokens, arguments.minus, arguments.top), arguments.json)
+    run = lab.load(arguments.run)
+    nearest = run.similar_words if arguments.words else run.most_similar
+    show_matches(nearest(arguments.tokens, arguments.minus, arguments.top), arguments.json)
 
 
 def search(arguments: Arguments) -> None:
@@ -187,8 +191,3 @@ def show_outcome(outcome: "Run | Sweep | None") -> None:
         show_metrics(outcome.metrics)
         verb, *words = outcome.example()
         print(f"\nRun folder: {typed(outcome.folder)}\nNext: lab {verb} {typed(outcome.folder)} {shlex.join(words)}")
-
-
-def visible(token: str) -> str:
-    """A token that cannot break a line or steer the terminal."""
-    return json.dumps(token, ensure_ascii=False) if token != token.strip() or min(token, default="") < " " else token

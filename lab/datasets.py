@@ -1,5 +1,6 @@
 """Which files a run learns from: the user's own, or a named dataset that is downloaded on first use."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,7 +72,7 @@ def files_at(path: Path) -> list[Path]:
         raise LabError(f"There is no file or folder {path}. {suggest(path.name, neighbours, 5) if neighbours else ''}")
     files = [
         file
-        for file in sorted(path.rglob("*"))
+        for file in sorted(path.rglob("*"), key=_reading_order)
         if file.is_file()
         and file.name.lower() not in SYSTEM_FILES
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
@@ -79,6 +80,11 @@ def files_at(path: Path) -> list[Path]:
     if not files:
         raise LabError(f"The folder {path} holds no files.")
     return files
+
+
+def _reading_order(path: Path) -> str:
+    """Chapter 2 comes before chapter 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.as_posix())
 
 
 def _split(files: list[Path]) -> Source:

@@ -89,6 +89,9 @@ class Run(Vectors):
     def search(self, text: str, topn: int = 10) -> Matches:
         raise self._unable("search")
 
+    def similar_words(self, *args: Any, **kwargs: Any) -> Matches:
+        raise self._unable("similar_words")
+
     def generate(self, *args: Any, **kwargs: Any) -> Any:
         raise self._unable("generate")
 
@@ -98,4 +101,4 @@ class Run(Vectors):
     def _unable(self, ability: str) -> LabError:
         classes = {name: pkgutil.resolve_name(models.spec(name).run) for name in models.names()}
         able = [name for name, cls in classes.items() if getattr(cls, ability) is not getattr(Run, ability)]
-        return LabError(f"A {self.model} run cannot {ability}. Use a run of {' or '.join(able)}.")
+        return LabError(f"A {self.model} run has no `{ability}`. Use a run of {' or '.join(able)}.")

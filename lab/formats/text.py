@@ -24,7 +24,7 @@ def read_text(files: Iterable[Path], encoding: str = "utf-8") -> str:
 
 
 def read_chunks(files: Iterable[Path], encoding: str = "utf-8") -> Iterator[str]:
-    """The files as one text, in chunks of about CHUNK characters that end between words and depend on the text alone."""
+    """The files as one text, in chunks of about CHUNK characters, cut between words at the same places always."""
     pending = ""
     for piece in itertools.chain.from_iterable(_read_file(file, encoding) for file in files):
         # An accent may arrive a piece later than its letter, so the join is normalised again and never cut.

@@ -38,17 +38,16 @@ TRAINER_RULES: dict[str, Rule] = {
     "strategy": one_of("auto", "ddp"),
     "max_epochs": optional(_limit),
     "max_steps": _limit,
-    "enable_progress_bar": flag,
     **dict.fromkeys(("limit_train_batches", "limit_val_batches", "val_check_interval"), _batches),
     **dict.fromkeys(
         ("num_nodes", "log_every_n_steps", "check_val_every_n_epoch", "accumulate_grad_batches"), whole(1, MANY)
     ),
+    **dict.fromkeys(("enable_progress_bar", "enable_model_summary", "benchmark", "detect_anomaly"), flag),
+    "profiler": optional(one_of("simple", "advanced")),
+    "gradient_clip_val": optional(number(0)),
+    "gradient_clip_algorithm": optional(one_of("norm", "value")),
     **dict.fromkeys(
-        (
-            *("precision", "max_time", "gradient_clip_val", "gradient_clip_algorithm", "deterministic", "benchmark"),
-            *("fast_dev_run", "profiler", "detect_anomaly", "enable_model_summary", "num_sanity_val_steps"),
-        ),
-        _left_to_lightning,
+        ("precision", "max_time", "deterministic", "fast_dev_run", "num_sanity_val_steps"), _left_to_lightning
     ),
 }
 

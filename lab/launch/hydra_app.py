@@ -41,7 +41,7 @@ _outcome: ContextVar[Outcome] = ContextVar("outcome")
 
 
 class Refused(BaseException):
-    """Carries an error past Hydra, which turns an Exception in a callback into a warning."""
+    """Carries an error past Hydra, which adds noise to a job's Exception and makes a callback's a mere warning."""
 
 
 def train(arguments: Sequence[str] = ()) -> Run | sweeps.Sweep | None:
@@ -78,7 +78,10 @@ def job(composed: DictConfig) -> float | None:
         with sweeps.announced(folder):
             run = jobs.start(folder, config)
     else:
-        run = _outcome.get().run = jobs.start(folder, config)
+        try:
+            run = _outcome.get().run = jobs.start(folder, config)
+        except LabError as error:
+            raise Refused(error) from error
     return None if run is None else run.metrics[run.config["model"]["monitor"]]
 
 
@@ -123,10 +126,7 @@ def _for_hydra(arguments: list[str]) -> list[str]:
     if workers.is_follower():
         arguments.append("hydra.run.dir=.")
     # Hydra's parser wants the overrides in one block, but users put -m anywhere.
-    flags, others = [], []
-    for argument in arguments:
-        (flags if argument in ("-m", "--multirun") else others).append(overrides.for_hydra(argument))
-    return flags + others
+    return sorted(map(overrides.for_hydra, arguments), key=lambda argument: argument not in ("-m", "--multirun"))
 
 
 def _explained(error: Exception) -> LabError:

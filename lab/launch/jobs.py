@@ -20,7 +20,8 @@ def start(folder: RunFolder, config: Config) -> runs.Run | None:
         config = inheritance.inherit(config)
         check(config)
         if workers.is_follower():
-            return workers.follow(folder, config, recovery.named_start(config))
+            workers.follow(folder, config, recovery.named_start(config))
+            return None
         with _claimed(folder):
             if any(path.exists() for path in (folder.config_file, folder.last.parent, folder.tensorboard)):
                 raise LabError(
@@ -42,7 +43,8 @@ def go_on(folder: RunFolder, overrides: Sequence[str]) -> runs.Run | None:
         return runs.load(folder.path)
     check(config)
     if workers.is_follower():
-        return workers.follow(folder, config, recovery.starting_point(folder, config))
+        workers.follow(folder, config, recovery.starting_point(folder, config))
+        return None
     with _claimed(folder):
         return _carry_out(folder, config, recovery.starting_point(folder, config), is_new=False)
 

@@ -21,6 +21,7 @@ class Spec:
     inherited: tuple[str, ...]  # the keys that weights and vocabulary depend on, which init_from takes over
     run: str = "lab.runs:Run"
     paths: tuple[str, ...] = ()  # further keys that may name a file or folder
+    task: tuple[str, ...] = ()  # keys that change what the metrics measure: runs that differ in one are not ranked
     euclidean: bool = False  # neighbours by distance at every width, not only in 1-D and 2-D
     layout: Literal["pca", "tsne"] = "tsne"  # how more than two dimensions become a map
     colour_by: str | None = None  # the metadata column that colours the map

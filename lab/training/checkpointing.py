@@ -14,6 +14,7 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from lab import checkpoints, signals, storage
 from lab.errors import LabError, Stopped
 from lab.folders import RunFolder
+from lab.training.divergence import check_finite
 
 
 class AtomicIO(TorchCheckpointIO):
@@ -44,14 +45,12 @@ class Checkpointing(Checkpoint):
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         done = batch_idx + 1
-        validation_due = done % int(trainer.val_check_batch) == 0
+        validation_due = done % (trainer.val_check_batch or 1) == 0
         if _epoch_is_over(trainer) or validation_due or done % trainer.accumulate_grad_batches:
             return
         overdue = time.monotonic() - self.saved_at >= module.config["checkpoint_seconds"]
-        # Reading the loss waits for the device, and a NaN stays, so now and then is enough.
-        diverged = module.progress.step % trainer.log_every_n_steps == 0 and not outputs["loss"].isfinite()
-        if any(flags := module.ranks.highest(self.request.signum, overdue, diverged)):
-            self._save(trainer, module, diverged=bool(flags[-1]))
+        if any(module.ranks.highest(self.request.signum, overdue)):
+            self._save(trainer, module)
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         cost = _cost(module, module.progress.metrics)
@@ -62,11 +61,8 @@ class Checkpointing(Checkpoint):
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         self._save(trainer, module)
 
-    def _save(self, trainer: Trainer, module: Any, diverged: bool = False) -> None:
-        sizes = [float(weight.detach().sum()) for weight in module.parameters()]
-        if diverged or not math.isfinite(sum(sizes) + module.progress.metrics.get("val/loss", 0)):
-            kept = "The last good checkpoint is kept." if self.folder.last.exists() else "Nothing good was saved."
-            raise LabError(f"The loss turned NaN or infinite by step {module.progress.step}. {kept} Lower model.lr.")
+    def _save(self, trainer: Trainer, module: Any) -> None:
+        check_finite(module)
         trainer.save_checkpoint(self.folder.last, storage_options=[self.folder.best] if self.improved else [])
         self.improved, self.saved_at = False, time.monotonic()
         if signum := module.ranks.highest(self.request.signum)[0]:

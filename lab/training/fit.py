@@ -15,6 +15,7 @@ from lab.reporting.maps import save_map
 from lab.training import board, evaluation, memory, trainers
 from lab.training.checkpointing import Checkpointing
 from lab.training.data import LabData, load_data
+from lab.training.divergence import StopOnNaN
 from lab.training.pace import Pace
 from lab.training.progress_bar import ProgressBar
 
@@ -40,7 +41,7 @@ def fit(folder: RunFolder, data: LabData, start: Path | None, processes: int = 1
     module = evaluation.build_module(data)
     if config["init_from"] and not start:
         module.load_weights(runs.load(config["init_from"]).weights)
-    callbacks: list[Callback] = [Pace(), board.Board(folder), Checkpointing(folder)]
+    callbacks: list[Callback] = [StopOnNaN(), Pace(), board.Board(folder), Checkpointing(folder)]
     if config["trainer"]["enable_progress_bar"]:
         callbacks.append(ProgressBar())
     trainer = trainers.for_fitting(config, callbacks, processes)

@@ -34,4 +34,5 @@ class ProgressBar(Callback):
     def on_train_end(self, *_: Any) -> None:
         self.bar.close()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any, **__: Any) -> None:
+        self.bar.close()

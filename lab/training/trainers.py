@@ -52,16 +52,17 @@ def check(config: Config) -> None:
 def _trainer(arguments: dict[str, Any]) -> Trainer:
     # Named outright, or under SLURM Lightning would take each job of a sweep for a rank.
     environment = TorchElasticEnvironment() if TorchElasticEnvironment.detect() else LightningEnvironment()
-    ours = {
+    ours: dict[str, Any] = {
         "plugins": [AtomicIO(), environment],
         "logger": False,
+        "enable_model_summary": arguments.get("enable_model_summary", False),
         "enable_checkpointing": "callbacks" in arguments,
         "enable_progress_bar": False,
         "num_sanity_val_steps": 0,
         "use_distributed_sampler": False,
     }
     try:
-        return Trainer(**{"enable_model_summary": False} | arguments | ours)
+        return Trainer(**arguments | ours)
     except (ValueError, MisconfigurationException) as error:
         raise LabError(f"Lightning refuses the trainer settings: {error}") from error
 

@@ -33,7 +33,8 @@ class Char2Vec(LabModule):
         super().setup(stage)
         if stage == "fit" and not self.config["init_from"]:
             shares = self.data.shares["train"].tocoo()
-            table = torch.sparse_coo_tensor(np.stack(shares.coords), shares.data, shares.shape, check_invariants=False)
+            places = torch.from_numpy(np.stack(shares.coords))
+            table = torch.sparse_coo_tensor(places, torch.from_numpy(shares.data), shares.shape, check_invariants=False)
             self.net.start_from(table.float().coalesce())
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

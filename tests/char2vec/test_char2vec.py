@@ -1,0 +1,111 @@
+import collections
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.spatial import procrustes
+
+import lab
+from lab.errors import LabError
+from lab.models.char2vec import counting, loss
+
+
+def pairs_one_by_one(text, letters, window):
+    """(letter, position, neighbour), as the original recipe lists them. The boundary is len(letters)."""
+    for word in re.findall(r"[^\W\d_]+", text.lower()):
+        for at, letter in enumerate(word):
+            offsets = [sign * distance for distance in range(1, window + 1) for sign in (-1, 1)]
+            for position, offset in enumerate(offsets):
+                neighbour = word[at + offset] if 0 <= at + offset < len(word) else None
+                if letter in letters and (neighbour is None or neighbour in letters):
+                    yield letters.index(letter), position, letters.index(neighbour) if neighbour else len(letters)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.text("abBéж字x .1\n", max_size=80), min_size=1, max_size=3), st.integers(1, 4))
+def test_counts_equal_the_pairs_listed_one_by_one(stretches, window):
+    letters = list("abéж字")  # x is a letter that is too rare
+    counter, counts = counting.Counter(window, False, False, False), counting.Counts()
+    counter.add(counting.Counts(), letters)
+    for stretch in stretches:
+        counter.add(counts, [stretch])
+    table = counting.contexts(counts, counter.ids[list(map(ord, letters))]).toarray().reshape(5, 2 * window, 6)
+    expected = collections.Counter(pairs_one_by_one(" ".join(stretches), letters, window))
+    assert {place: table[place] for place in zip(*table.nonzero(), strict=True)} == expected
+
+
+def test_the_blockwise_gradient_is_autograds(monkeypatch):
+    monkeypatch.setattr(loss, "LOGITS_AT_ONCE", 1)
+    torch.manual_seed(0)
+    shares = (torch.rand(40, 2, 41) - 0.7).relu() / 100
+    inputs, outputs = torch.randn(40, 3, requires_grad=True), torch.randn(2, 41, 3, requires_grad=True)
+    blocks = loss.blocks(sparse.csr_array(shares.flatten(1).numpy()), 2, torch.device("cpu"))
+    ours = loss.CrossEntropy.apply(inputs, outputs, blocks)
+    plain = -(shares * torch.einsum("ld,pcd->lpc", inputs, outputs).log_softmax(-1)).sum()
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(2 * each, (inputs, outputs)) for each in (ours, plain)))
+
+
+def test_the_reported_loss_is_the_mean_cross_entropy_of_the_exported_vectors(trained, short_text):
+    run = trained("char2vec")
+    output = torch.from_numpy(run.weights["output"] * run.weights["output_scale"])
+    letter, position, neighbour = torch.tensor(list(pairs_one_by_one(short_text.read_text(), run.tokens, 1))).T
+    logits = torch.einsum("ld,pcd->lpc", torch.from_numpy(run.matrix), output[..., :-1]) + output[..., -1]
+    plain = torch.nn.functional.cross_entropy(logits[letter, position], neighbour)
+    assert run.evaluate(short_text)["test/loss"] == pytest.approx(plain.item(), rel=1e-5)
+
+
+def test_seeds_agree_and_vowels_are_neighbours():
+    first, second = lab.train(["-m", "seed=0,1"])
+    assert 0 < procrustes(first.matrix, second.matrix)[2] < 0.01
+    assert {letter for letter, _ in first.most_similar("a", topn=3)} <= set("eiou")
+
+
+def test_two_softmax_units_find_the_vowels():
+    run = lab.train(["experiment=char_classes"])
+    assert np.allclose(run.matrix.sum(axis=1), 1)
+    vowels = next(line for line in run.notes["Letter classes"].splitlines() if " a " in line).split()[2:]
+    assert set("aeiou") <= set(vowels) <= set("aeiouyq")  # q is followed by u, as o so often is
+
+
+@pytest.mark.parametrize("activation", ["tanh", "linear", "softmax"])
+def test_more_dimensions_fit_better(activation, tiny, short_text):
+    runs = lab.train(
+        ["-m", *tiny["char2vec"], f"model.activation={activation}", "data.window=2", "model.encoding_dim=1,3,40"]
+    )
+    losses = [run.evaluate(short_text)["test/loss"] for run in runs]
+    assert losses == sorted(losses, reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "alphabet"),
+    [
+        ([], "iжéकि"),
+        (["data.keep_case=true"], "İiЖжéकि"),
+        (["data.keep_digits=true", "data.keep_punctuation=true"], "iжéकि7!"),
+    ],
+)
+def test_the_alphabet_comes_from_the_text(options, alphabet):
+    Path("text.txt").write_text("İi Ж\u00adж e\u0301 कि 7!\n" * 200 + "q")
+    assert set(lab.train(["data.path=text.txt", "trainer.max_epochs=1", *options]).tokens) == set(alphabet)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [("", "no letters"), ("12 34 ...\n" * 99, "no letters"), ("Hi", "too short")]
+)
+def test_a_text_with_nothing_to_learn_leaves_no_folder(content, message):
+    Path("text.txt").write_text(content)
+    with pytest.raises(LabError, match=message):
+        lab.train(["data.path=text.txt"])
+    assert not list(Path("outputs").iterdir())
+
+
+def test_an_alphabet_past_the_limit_is_refused():
+    Path("text.txt").write_text("".join(map(chr, range(0x4E00, 0x4E00 + counting.MAX_ALPHABET + 1))))
+    with pytest.raises(LabError, match="which is the limit"):
+        lab.train(["data.path=text.txt"])

@@ -1,0 +1,123 @@
+import json
+import logging
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import lab
+
+
+def test_a_run_from_start_to_its_next_command(short_text, command):
+    shutil.copy(short_text, "book.txt")
+    done = command("train", "data.path=book.txt")
+    assert all(line.startswith("char2vec:") for line in done.stderr.splitlines() if line)  # only the bar
+    (folder,) = Path("outputs").iterdir()
+    for name in ("config.yaml", "checkpoints/last.ckpt", "checkpoints/best.ckpt", "embedding.svg", "tensorboard"):
+        assert (folder / name).exists()
+    metrics = json.loads((folder / "metrics.json").read_text())
+    assert f"{metrics['test/loss']:.5g}" in done.stdout
+
+    Path("book.txt").unlink()
+    assert len(command(*shlex.split(done.stdout.partition("Next: lab ")[2])).stdout.splitlines()) == 10
+    assert json.loads(command("evaluate", "char2vec", "--json").stdout) == {"test/loss": metrics["test/loss"]}
+    answer = json.loads(command("similar", "char2vec", "m", "T", "--minus", "s", "--top", 3, "--json").stdout)
+    run = lab.load(folder)
+    assert [(match["token"], match["score"]) for match in answer] == run.most_similar(["m", "t"], ["s"], 3)
+    command("export", folder, "letters.npz")
+    assert np.array_equal(np.load("letters.npz")["vectors"], run.matrix)
+
+
+def test_a_models_name_means_its_latest_finished_run(tiny):
+    lab.train([*tiny["char2vec"], "model.encoding_dim=3"])
+    latest = lab.train([*tiny["char2vec"], "model.encoding_dim=4"])
+    assert lab.load("char2vec").folder == latest.folder
+    (latest.folder / "metrics.json").unlink()
+    assert lab.load("char2vec").matrix.shape[1] == 3
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["similar", "script_lstm", "a"], "lab train model=script_lstm"),
+        (["similar", "nowhere", "a"], "not a run folder"),
+        (["similar", "RUN", "ab"], "'ab' has no vector. Did you mean"),
+        (["similar", "RUN", "a", "--top", "0"], "at least one"),
+        (["generate", "RUN"], "script_lstm"),
+        (["search", "RUN", "cat"], "emoji2vec"),
+        (["resume"], "no unfinished run"),
+    ],
+)
+def test_a_mistake_gets_one_line(words, message, trained, command):
+    done = command(*(trained("char2vec").folder if word == "RUN" else word for word in words), expect=1)
+    assert message in done.stderr
+    assert (done.stdout, len(done.stderr.splitlines())) == ("", 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        ("char2vec", ["--help"]),
+        ("char2vec", ["train", "--help"]),
+        ("char2vec", ["report", "run"]),
+        ("emoji2vec", ["similar", "run", "🐶"]),
+        ("emoji2vec", ["search", "run", "puppy"]),
+        ("script_lstm", ["export", "run", "words.txt"]),
+    ],
+)
+def test_queries_do_not_import_torch(model, words, trained, command):
+    shutil.copytree(trained(model).folder, "run")
+    imports = command(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    modules = {line.split("|")[-1].strip() for line in imports.splitlines()}
+    assert "lab.cli" in modules
+    assert not modules & {"torch", "lightning"}
+
+
+def test_output_is_the_same_under_an_ascii_locale(trained, command):
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    words = ["similar", trained("emoji2vec").folder, "🐶"]
+    assert "🐱" in command(*words, env=ascii_only).stdout == command(*words).stdout
+
+
+def test_search_answers_each_line_of_standard_input(trained, command):
+    lines = command("search", trained("emoji2vec").folder, "--json", input="\ufeffdog\r\n\nred apple\n").stdout
+    assert [[match["token"] for match in json.loads(line)][:1] for line in lines.splitlines()] == [["🐶"], [], ["🍎"]]
+
+
+def test_a_pipe_that_closes_early_is_no_error(trained):
+    words = [sys.executable, "-m", "lab", "generate", trained("script_lstm").folder, "--length", "100000"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.read(20)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_training_leaves_the_calling_program_as_it_was(tiny):
+    def state():
+        loggers = map(logging.getLogger, ("", "lightning.pytorch"))
+        handlers = [signal.getsignal(signum) for signum in (signal.SIGINT, signal.SIGTERM)]
+        logs = [(log.level, list(log.handlers)) for log in loggers]
+        return logs, handlers, os.getcwd(), list(sys.argv), torch.get_rng_state().tolist(), torch.get_num_threads()
+
+    first = lab.train(tiny["script_lstm"])
+    before = state()
+    second = lab.train(tiny["script_lstm"])
+    assert state() == before
+    assert first.folder != second.folder
+    assert first.metrics == second.metrics
+
+
+def test_training_works_off_the_main_thread(tiny):
+    runs = []
+    thread = threading.Thread(target=lambda: runs.append(lab.train(tiny["char2vec"])))
+    thread.start()
+    thread.join()
+    assert "test/loss" in runs[0].metrics
