@@ -19,3 +19,4 @@ data:
 
 trainer:
   max_epochs: 80
+  precision: auto

@@ -6,7 +6,7 @@ defaults:
 model:
   encoder: sum
   scorer: dot
-  dropout: 0.1
+  dropout: 0.4
 
 trainer:
-  max_epochs: 20
+  max_epochs: 10

@@ -7,8 +7,8 @@ model:
   encoding_dim: null # the encoder's own width; another adds a projection
   dense_layers: 1
   dropout: 0.3
-  lr: null # follows encoding_dim
-  lr_decay: true
+  lr: 2.5e-3
+  lr_decay: true # in a straight line to zero
   monitor: val/loss
   monitor_mode: min
 

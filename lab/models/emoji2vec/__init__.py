@@ -23,7 +23,7 @@ SPEC = Spec(
         "model.encoding_dim": optional(whole(1, 4096)),
         "model.dense_layers": whole(1, 8),
         "model.dropout": number(0, 0.95),
-        "model.lr": optional(number(0)),
+        "model.lr": number(0),
         "model.lr_decay": flag,
         "data.batch_size": optional(whole(1, 2**16)),
         "data.columns": optional(_columns_rule),

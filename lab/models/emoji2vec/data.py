@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from lab.errors import LabError, note
 from lab.formats.tables import Pair
 from lab.models.emoji2vec import spelling
 from lab.models.emoji2vec.pairs import read_splits
 from lab.models.emoji2vec.readers import Pieces, SentenceReader, WordReader
+from lab.models.emoji2vec.sharing import starting_vectors
 from lab.models.emoji2vec.vocabulary import add_pairs, add_terms, empty, rows_to_show, terms_of
 from lab.training.data import Batch, LabData, Vocabulary
 from lab.vectors import SCORES_AT_ONCE
 
-SAMPLE_QUERIES = ["feeling under the weather", "time to celebrate", "a day at the beach", "something for breakfast"]
+SAMPLE_QUERIES = ["time to celebrate", "a day at the beach", "something for breakfast", "I am so tired"]
 
 
 @dataclass
@@ -51,10 +54,10 @@ class DescriptionData(LabData):
             add_terms(vocabulary, [pair for pairs in splits.values() for pair in pairs])
         self.rows = {term: row for row, term in enumerate(vocabulary["terms"])}
         splits = {split: self._with_known_terms(pairs) for split, pairs in splits.items()}
-        texts = {split: [pair.description for pair in pairs] for split, pairs in splits.items()}
+        self.texts = texts = {split: [pair.description for pair in pairs] for split, pairs in splits.items()}
 
         kind = SentenceReader if self.config["model"]["encoder"] == "sentence" else WordReader
-        self.reader = kind(options, vocabulary, texts)
+        self.reader = kind(self.config, vocabulary, texts)
         self.fingerprint += self.reader.fingerprint
         self.examples = {
             split: Examples(
@@ -97,12 +100,29 @@ class DescriptionData(LabData):
 
         return Batches(np.flatnonzero(terms >= 0), int(np.clip(SCORES_AT_ONCE // len(self.rows), 128, 512)), build)
 
-    def description_sums(self) -> tuple[Tensor, Tensor]:
-        """For each term, the sum of its training descriptions' unit vectors, and their number."""
-        train, sums = self.examples["train"], torch.zeros(len(self.rows), self.reader.width)
-        for pieces, terms in Batches(np.arange(len(train.terms)), 256, lambda at: (train.pieces(at), train.terms[at])):
-            sums.index_add_(0, terms, torch.nn.functional.normalize(pieces.sum(dim=1)))
-        return sums, torch.from_numpy(train.terms).bincount(minlength=len(self.rows)).float()
+    @cached_property
+    def start(self) -> Tensor:
+        """Where the training descriptions put each term, (terms, width)."""
+        train = self.examples["train"]
+        counts = torch.from_numpy(train.terms).bincount(minlength=len(self.rows)).float()
+        meanings = self._directions(train.pieces, train.terms)
+        if isinstance(self.reader, SentenceReader):
+            # Read together, descriptions settle each other's sense: "mouse" beside "click" or beside "rodent".
+            lists: dict[int, list[str]] = {}
+            for term, text in zip(train.terms.tolist(), self.texts["train"], strict=True):
+                lists.setdefault(term, []).append(text)
+            if joined := {term: ", ".join(texts) for term, texts in lists.items() if len(texts) > 1}:
+                meanings += self._directions(self.reader([*joined.values()]), np.array([*joined]))
+        else:  # word vectors come uncentred, and a dot product would find every pair true
+            meanings[counts > 0] -= meanings[counts > 0].mean(dim=0)
+        return starting_vectors([*self.rows], meanings, counts)
+
+    def _directions(self, pieces: Pieces, terms: np.ndarray) -> Tensor:
+        """For each term, the mean direction of its texts."""
+        sums = torch.zeros(len(self.rows), self.reader.width)
+        for vectors, rows in Batches(np.arange(len(terms)), 4096, lambda at: (pieces(at), terms[at])):
+            sums.index_add_(0, rows, normalize(vectors.sum(dim=1)))
+        return normalize(sums)
 
     def _with_known_terms(self, pairs: list[Pair]) -> list[Pair]:
         kept = [pair for pair in pairs if pair.term in self.rows]

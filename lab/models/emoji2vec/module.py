@@ -1,7 +1,6 @@
 """The one LightningModule of all three recipes."""
 
-import math
-
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -12,7 +11,6 @@ from lab.labels import visible
 from lab.models.emoji2vec import metrics
 from lab.models.emoji2vec.data import DescriptionData
 from lab.models.emoji2vec.net import Dense, Net, Softmax
-from lab.models.emoji2vec.sharing import starting_vectors
 from lab.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
@@ -29,7 +27,7 @@ class Emoji2Vec(LabModule):
         self.terms: list[str] = data.vocabulary["terms"]
         self.net = Net(len(self.terms), data.reader.width, config["model"])
         if config["model"]["start"] == "descriptions" and "train" in data.examples:
-            self.net.start_from(starting_vectors(self.terms, *data.description_sums()))
+            self.net.start_from(data.start)
 
     @classmethod
     def settle(cls, config: Config, data: DescriptionData) -> None:
@@ -37,10 +35,8 @@ class Emoji2Vec(LabModule):
         if model["encoder"] == "bigru" and model["start"] == "descriptions":
             raise LabError("model.encoder=bigru has a space of its own, so it needs model.start=random.")
         model["encoding_dim"] = model["encoding_dim"] or data.reader.width
-        if model["lr"] is None:  # the coordinates of a unit vector shrink as the root of their number
-            model["lr"] = round(0.05 / math.sqrt(model["encoding_dim"]), 6)
 
-    def load_weights(self, weights: dict) -> None:
+    def load_weights(self, weights: dict[str, np.ndarray]) -> None:
         vectors = self.net.vectors.detach().numpy().copy()
         vectors[: len(weights["vectors"])] = weights["vectors"]  # terms that are new since then keep their start
         super().load_weights(weights | {"vectors": vectors})

@@ -3,8 +3,6 @@
 A description arrives as (pieces, width), padded with zeros: its word vectors, or one sentence vector.
 """
 
-import math
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -20,7 +18,7 @@ class Net(nn.Module):
         super().__init__()
         dim, dropout = options["encoding_dim"], options["dropout"]
         self.encoder = (BiGRU if options["encoder"] == "bigru" else Sum)(width, dim, dropout)
-        self.vectors = nn.Parameter(torch.randn(terms, dim) / math.sqrt(dim))
+        self.vectors = nn.Parameter(torch.empty(terms, dim).uniform_(-0.05, 0.05))
         self.scorer: Softmax | PairScorer
         match options["scorer"]:
             case "softmax":

@@ -14,12 +14,13 @@ from lab.models.emoji2vec import hub
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred
 from lab.models.emoji2vec.words import Lexicon, words_of
 
+MOST_WORDS = 1000  # a batch is padded to its longest description
 Pieces = Callable[[np.ndarray], np.ndarray]  # the places of some texts in a list -> (texts, pieces, width)
 
 
 class SentenceReader:
-    def __init__(self, options: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
-        self.encoder = SentenceEncoder(options["sentence_encoder"])
+    def __init__(self, config: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
+        self.encoder = SentenceEncoder(config["data"]["sentence_encoder"])
         self.fingerprint = cache.digest(self.encoder.files)
         if "centre" not in vocabulary:
             vocabulary["centre"] = self._encode(texts["train"])[0].mean(axis=0)
@@ -42,7 +43,8 @@ class SentenceReader:
 class WordReader:
     fingerprint = ""  # the word vectors are in the checkpoint, so a run goes on without their file
 
-    def __init__(self, options: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
+    def __init__(self, config: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
+        options, self.in_order = config["data"], config["model"]["encoder"] == "bigru"
         every_text = sorted({text for each in texts.values() for text in each})
         if "words" not in vocabulary:
             file = Path(options["word_vectors"] or hub.glove_zip())
@@ -59,4 +61,12 @@ class WordReader:
 
     def __call__(self, texts: list[str]) -> Pieces:
         found = [self.lexicon.find(text) for text in texts]
+        if not self.in_order:
+            sums = np.stack([self.lexicon.matrix[words].sum(axis=0, dtype=np.float32) for words in found])
+            return lambda rows: sums[rows, None]
+        if len(longest := max(found, key=len)) > MOST_WORDS:
+            raise LabError(
+                f"The description {texts[found.index(longest)][:40]!r}... has {len(longest):,} words, and the BiGRU "
+                f"reads at most {MOST_WORDS:,}. Split it, or use another recipe."
+            )
         return lambda rows: self.lexicon.padded([found[row] for row in rows])
