@@ -1,6 +1,7 @@
 """The report's charts, as the traces and layouts that plotly.js takes."""
 
 import itertools
+import math
 import statistics
 from html import escape
 from typing import Any
@@ -60,10 +61,10 @@ def training_curves(comparison: Comparison) -> Figure:
     traces = []
     for number, (setting, colour) in enumerate(zip(comparison.settings, itertools.cycle(PALETTE))):
         for entry in setting.entries:
-            history = entry.progress["history"]
+            history = [point for point in entry.progress["history"] if math.isfinite(point[comparison.monitor])]
             traces.append({
                 "x": [point["step"] for point in history],
-                "y": [point.get(comparison.monitor) for point in history],
+                "y": [point[comparison.monitor] for point in history],
                 "name": _text(setting.label),
                 "legendgroup": str(number),
                 "showlegend": entry is setting.entries[0],

@@ -13,6 +13,8 @@ from lab.reporting.entries import Entry, typed_keys
 
 T = TypeVar("T")
 DIM = "model.encoding_dim"
+KIND = ("model.name", "model.monitor", "model.monitor_mode")  # runs of another kind get another comparison
+NO_SETTING = {"seed", "data_dir", "checkpoint_seconds", "trainer.enable_progress_bar", "trainer.log_every_n_steps"}
 
 
 @dataclass(eq=False)
@@ -50,14 +52,11 @@ class Setting:
 
 class Comparison:
     def __init__(self, entries: list[Entry]) -> None:
-        model = entries[0].config["model"]
-        self.model, self.monitor = model["name"], model["monitor"]
-        self.lower_is_better = model["monitor_mode"] == "min"
+        self.model, self.monitor, mode = _values(entries[0], KIND)
+        self.lower_is_better = mode == "min"
         self.keys = _keys_that_differ(entries)
-        self.metrics = sorted(
-            dict.fromkeys(name for entry in entries for name in entry.metrics),
-            key=lambda name: (name != self.monitor, not name.startswith("val/")),
-        )
+        names = dict.fromkeys([self.monitor, *(name for entry in entries for name in entry.metrics)])
+        self.metrics = sorted(names, key=lambda name: name.startswith("test/"))
         shown = {key: _shown([entry.settings.get(key) for entry in entries]) for key in self.keys}
         entries = sorted(entries, key=lambda entry: [_order(entry.settings.get(key)) for key in [*self.keys, "seed"]])
         self.contests = [
@@ -74,13 +73,18 @@ class Comparison:
                 choose = min if self.lower_is_better else max
                 choose(scored, key=lambda setting: statistics.mean(setting.scores(self.monitor))).best = True
 
-    def header(self) -> list[str]:
-        return [*map(short, self.keys), "runs", *self.metrics, "parameters", "time"]
-
-    def cells(self, setting: Setting) -> list[str]:
-        runs = f"{len(setting.entries)}{'' if setting.finished else ' unfinished'}"
-        costs = f"{setting.mean_of('parameters'):,.0f}", f"{setting.mean_of('seconds'):,.1f} s"
-        return [*setting.values.values(), runs, *map(setting.summary, self.metrics), *costs]
+    def tables(self) -> list[list[list[str]]]:
+        """Each a header and a row for each setting. Where there are many metrics, the test split has its own."""
+        apart = [name for name in self.metrics if name.startswith("test/") and len(self.metrics) > 4]
+        main = [name for name in self.metrics if name not in apart]
+        keys = list(map(short, self.keys))
+        first, second = [[*keys, "runs", *main, "parameters", "time"]], [[*keys, *apart]]
+        for setting in self.settings:
+            runs = f"{len(setting.entries)}{'' if setting.finished else ' unfinished'}"
+            costs = f"{setting.mean_of('parameters'):,.0f}", f"{setting.mean_of('seconds'):,.1f} s"
+            first.append([*setting.values.values(), runs, *map(setting.summary, main), *costs])
+            second.append([*setting.values.values(), *map(setting.summary, apart)])
+        return [first, second] if apart else [first]
 
     def answers(self) -> list[str]:
         winners = [setting for setting in self.settings if setting.best]
@@ -106,8 +110,8 @@ class Comparison:
 
 
 def comparisons(entries: Iterable[Entry]) -> list[Comparison]:
-    usable = sorted((entry for entry in entries if entry.run), key=lambda entry: entry.config["model"]["name"])
-    return list(map(Comparison, grouped(usable, lambda entry: _values(entry, ["model.name", "model.monitor"]))))
+    usable = sorted((entry for entry in entries if entry.run), key=lambda entry: _values(entry, KIND))
+    return list(map(Comparison, grouped(usable, lambda entry: _values(entry, KIND))))
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -124,7 +128,7 @@ def short(key: str) -> str:
 def _task(entry: Entry) -> Hashable:
     """Metrics are comparable only between runs for which this is equal."""
     assert entry.run
-    return entry.fingerprint, entry.vocabulary, _values(entry, getattr(entry.run.spec, "task", ()))
+    return entry.fingerprint, entry.vocabulary, _values(entry, entry.run.spec.task)
 
 
 def _values(entry: Entry, keys: Iterable[str]) -> tuple[str, ...]:
@@ -138,7 +142,7 @@ def _keys_that_differ(entries: list[Entry]) -> list[str]:
     for key in typed | dict.fromkeys([DIM, *(key for entry in entries for key in entry.settings)]):
         known = keys if key not in typed and key != DIM else []
         kinds, kinds_with_key = ({_values(entry, each) for entry in entries} for each in (known, [*known, key]))
-        if key != "seed" and len(kinds_with_key) > len(kinds):
+        if key not in NO_SETTING and len(kinds_with_key) > len(kinds):
             keys.append(key)
     return sorted(keys, key=lambda key: key == DIM)
 

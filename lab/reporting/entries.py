@@ -38,7 +38,8 @@ class Entry:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        return settings(self.config)
+        # config.yaml is the newer of the two, and the checkpoint fills in if it has lost its end.
+        return settings(self.run.config if self.run else {}) | settings(self.config)
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:

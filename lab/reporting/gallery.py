@@ -69,6 +69,7 @@ class Panel:
             "names": names and [visible(str(names[row])) for row in rows],
             "x": x,
             "y": y,
+            "font": self.map.font - 1,
             "line": self.is_line,
             "near": [
                 [other for other in others if other != row][:NEIGHBOURS] for row, others in enumerate(near.tolist())
@@ -90,7 +91,7 @@ def panels(comparison: Comparison) -> list[Panel]:
     for setting in comparison.settings:
         for entry in setting.entries:
             if entry in chosen and entry.run and np.isfinite(entry.run.matrix).all():
-                seed = f"seed={entry.config['seed']}" if len(setting.entries) > 1 else ""
+                seed = f"seed={entry.settings['seed']}" if len(setting.entries) > 1 else ""
                 title = ", ".join(filter(None, [setting.label, seed])) or comparison.model
                 panel = Panel(title, setting, entry.run, Map.of(entry.run))
                 panel.turn_to(sorted(made, key=lambda other: other.setting is not setting))

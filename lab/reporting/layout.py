@@ -66,7 +66,9 @@ def _flatten(vectors: np.ndarray, by_tsne: bool) -> np.ndarray:
         return np.pad(vectors, [(0, 0), (0, 2 - vectors.shape[1])])
     landmarks, others = vectors[:LANDMARKS], vectors[LANDMARKS:]
     places = tsne(landmarks, start=oriented(landmarks[:, :2]))
-    rows, _ = nearest(others, landmarks, 5)
+    # Rare tokens share a direction that says only "rare", and would all gather at the few landmarks that lie that way.
+    shared = others.sum(axis=0) / (len(others) + LANDMARKS / 10)  # the mean of a few is no such direction
+    rows, _ = nearest(unit(others - shared), unit(landmarks), 5)
     # Towards those of its nearest landmarks that lie by the very nearest: a plain mean would fall between clusters.
     around = places[rows]  # (others, 5, 2)
     weights = 1 / (1 + np.square(around - around[:, :1]).sum(axis=2, keepdims=True) / 25)

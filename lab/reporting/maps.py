@@ -1,6 +1,7 @@
 """A run's tokens as a picture. The SVG leaves the glyphs to its viewer, so every script and colour emoji show."""
 
 import math
+import statistics
 from collections import Counter
 from dataclasses import dataclass
 from html import escape
@@ -46,11 +47,18 @@ class Map:
         legend = {_kind(str(run.spec.colour_by), value): colour for value, colour in colours.items()}
         return cls(labels, places, [colours.get(value, FAINT) for value in values], legend)
 
+    @property
+    def font(self) -> int:
+        """A size for the labels: large for a few, and larger for single glyphs than for words."""
+        if len(self.labels) <= 100:
+            return 24
+        return 19 if statistics.median(map(cell_len, self.labels[:500])) <= 2 else 13
+
     def drawing(self, width: float, height: float, font: float, most: int = layout.MAX_POINTS) -> str:
         """SVG elements for the first tokens: each label at or near its point, or a dot where it has no room."""
-        points = self._fitted(width, height, margin=1.5 * font)[:most]
+        points = self._fitted(width, height, margin=min(3 * font, 0.06 * width))[:most]
         labels = [_shortened(label) for label in self.labels[:most]]
-        centres = place_labels(points, (_width(label) * font for label in labels), 1.1 * font, (width, height))
+        centres = place_labels(points, (_width(label) * font for label in labels), 1.15 * font, (width, height))
         dots: dict[str, list[str]] = {}
         texts = []
         for row, (point, label, colour) in enumerate(zip(points.tolist(), labels, self.colours, strict=False)):
@@ -68,7 +76,7 @@ class Map:
         ])  # fmt: skip
 
     def thumbnail(self, size: int) -> str:
-        return self.drawing(size, size, font=14 if len(self.labels) <= 100 else 11, most=size**2 // 80)
+        return self.drawing(size, size, font=max(10, round(0.6 * self.font)), most=size**2 // 80)
 
     def _fitted(self, width: float, height: float, margin: float) -> np.ndarray:
         """The places in pixels, at one scale for both axes."""
@@ -80,8 +88,7 @@ class Map:
 def save_map(run: Run) -> None:
     picture = Map.of(run, keep_layout=True)
     count = len(picture.labels)
-    width = round(min(1600, 640 + 24 * math.sqrt(count)))
-    font = 24 if count <= 100 else 19 if np.mean([len(label) for label in picture.labels[:100]]) < 2.5 else 13
+    width = round(min(120 * picture.font, 640 + 24 * math.sqrt(count)))
     spans = np.ptp(picture.places, axis=0)
     height = round(width * np.clip(spans[1] / max(spans[0], 1e-9), 0.4, 1))
     title = escape(f"{run.model}: {layout.caption(run, count)}")
@@ -90,7 +97,7 @@ def save_map(run: Run) -> None:
 <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height + 60}" font-family="{FONTS}">
 <title>{title}</title>
 <rect width="100%" height="100%" fill="white"/>
-{picture.drawing(width, height, font)}
+{picture.drawing(width, height, picture.font)}
 <text x="16" y="{height + 22}" font-size="14" fill="{INK}">{title}</text>
 <text x="2" y="{height + 44}" font-size="12">{legend}</text>
 </svg>
@@ -109,9 +116,8 @@ def _shortened(label: str) -> str:
 
 
 def _width(label: str) -> float:
-    """Roughly, in units of the font's size."""
-    if label.isascii():
-        return 0.2 + sum(
-            0.32 if c in "iljtfr.,:;!'|I " else 0.9 if c in "mwMW" else 0.6 + 0.1 * c.isupper() for c in label
-        )
-    return 0.1 + 0.6 * max(1, cell_len(label))
+    """Roughly, in units of the font's size, with a gap between words."""
+    if not label.isascii():
+        return 0.1 + 0.62 * max(1, cell_len(label))
+    letters = (0.32 if c in "iljtfr.,:;!'|I " else 0.9 if c in "mwMW" else 0.7 if c.isupper() else 0.6 for c in label)
+    return sum(letters) + (0.2 if len(label) == 1 else 0.5)

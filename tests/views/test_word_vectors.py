@@ -16,7 +16,24 @@ from lab.formats.word_vectors import FORMATS, parsing, read_vectors, reading, wr
 from lab.formats.word_vectors.escaping import escape, unescape
 from lab.vectors import Vectors
 
-AWKWARD = ["7", " ", "\n", "\t", "\xa0", "\x85", "", "new york", "<U+0020>", "nan", '"', "#", "é", "e\u0301", "👩‍🚀", "\\n"]
+AWKWARD = [
+    "7",
+    " ",
+    "\n",
+    "\t",
+    "\xa0",
+    "\x85",
+    "",
+    "new york",
+    "<U+0020>",
+    "nan",
+    '"',
+    "#",
+    "é",
+    "e\u0301",
+    "👩‍🚀",
+    "\\n",
+]
 TOKENS = ["the", "nan", "null", '"', "#", "\x85", "naïve", "007"]
 MATRIX = np.arange(24, dtype=np.float32).reshape(8, 3) / 8 - 1
 GLOVE = "".join(f"{token} {' '.join(map(str, row))}\n" for token, row in zip(TOKENS, MATRIX.tolist(), strict=True))
@@ -31,7 +48,8 @@ def vectors(draw):
     return Vectors(tokens, draw(arrays(np.float32, (len(tokens), draw(st.integers(1, 4))), elements=numbers)))
 
 
-def binary(separator=b"\n", tokens=tuple(token.encode() for token in TOKENS)):
+def binary(separator=b"\n", tokens=None):
+    tokens = tokens or [token.encode() for token in TOKENS]
     rows = (token + b" " + row.tobytes() + separator for token, row in zip(tokens, MATRIX, strict=True))
     return b"8 3\n" + b"".join(rows)
 

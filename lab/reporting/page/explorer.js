@@ -35,8 +35,7 @@ class Explorer {
     const map = (this.map = this.maps[this.choice.selectedIndex]);
     if (map.line) map.y = map.x.map((_, row) => -row); // one below the other, or the labels would have no room
     this.everything = [...map.labels.keys()];
-    const short = map.labels.slice(0, 100).filter((label) => label.length < 3).length > 60;
-    this.fontSize = map.labels.length <= 100 ? 20 : short ? 18 : 12;
+    this.fontSize = map.font;
     this.ruler.font = `${this.fontSize}px ${FONT}`;
     const keys = map.legend.map(([kind, colour]) => element("span", { textContent: `● ${kind}`, style: `color: ${colour}` }));
     this.about.replaceChildren(map.about, ...keys);
@@ -127,7 +126,7 @@ class Explorer {
     const traces = [
       { ...points(spokes), mode: "lines", line: { color: "#f0b429", width: 1.2 }, hoverinfo: "skip" },
       { ...points(chosen.slice(0, 1)), mode: "markers", marker: { color: "#fce588", size: 2 * this.fontSize }, hoverinfo: "skip" },
-      { ...points(dots), mode: "markers", marker: { color: dots.map(colour), size: 4, opacity: rows.length > 300 ? 0.25 : 0.8 } },
+      { ...points(dots), mode: "markers", marker: { color: dots.map(colour), size: 4, opacity: 0.25 } },
       { ...points(named), mode: "text", text: named.map((row) => asText(labels[row])), textfont: { color: named.map(colour) } },
     ];
     const layout = {
