@@ -10,7 +10,7 @@ model:
   tied: true # the softmax scores words with their input vectors
   softmax: banded # or full; both are exact
   optimizer: whitened # or adamw
-  lr: 0.012
+  lr: 0.025
   weight_decay: null
   cache_size: 500 # recent tokens
   temperature: 0.9 # this and top_k are the defaults of `lab generate`

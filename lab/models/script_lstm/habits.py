@@ -48,13 +48,15 @@ def _kinds(tokens: list[str]) -> np.ndarray:
 def _heading_counts(ids: np.ndarray, tokens: list[str], kinds: np.ndarray) -> np.ndarray:
     """How often each token is one of up to three words that open a line as "JERRY:" or "Lady Bracknell." do."""
     breaks, colons, stops, capitals = np.array(
-        [(t.startswith(NEWLINE), t.rstrip(TIE) in (":", "："), t == ".", t[0].isupper()) for t in tokens]
+        [(t.startswith(NEWLINE), t.strip(" " + TIE) in (":", "："), t == ".", t[0].isupper()) for t in tokens]
     ).T
     starts = np.flatnonzero(breaks[ids[:-5]]) + 1
-    counts = np.zeros(len(tokens), np.int64)
+    by_colon, by_stop = np.zeros((2, len(tokens)), np.int64)
     for size in (1, 2, 3):
         words, mark, after = ids[starts[:, None] + np.arange(size)], ids[starts + size], ids[starts + size + 1]
-        closed = colons[mark] | (stops[mark] & capitals[words].all(axis=1) & ~breaks[after])
-        counts += np.bincount(words[closed & (kinds[words] <= PIECE).all(axis=1)].ravel(), minlength=len(tokens))
+        plain = (kinds[words] <= PIECE).all(axis=1)
+        np.add.at(by_colon, words[plain & colons[mark]], 1)
+        np.add.at(by_stop, words[plain & stops[mark] & capitals[words].all(axis=1) & ~breaks[after]], 1)
+    counts = by_colon if by_colon.sum() >= by_stop.sum() else by_stop  # a script keeps to one style
     counts[tokens.index(UNKNOWN)] = 0
     return counts

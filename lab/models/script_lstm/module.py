@@ -14,8 +14,8 @@ from lab.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
 
-WARM_UP = 0.03  # of the schedule
-MATRIX_RATE = 1 / 15  # of model.lr, for whitened steps
+WARM_UP, COOL_DOWN = 0.03, 0.6  # shares of the schedule
+MATRIX_RATE = 0.16  # of model.lr, for whitened steps
 SAMPLE_WORDS = 60
 
 
@@ -34,19 +34,19 @@ class ScriptLSTM(LabModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         lr, decay, whiten = self.settings["lr"], self.settings["weight_decay"], self.settings["optimizer"] == "whitened"
-        tables, matrices, vectors = [], [], []
-        for name, weight in self.net.named_parameters():
-            (vectors if weight.ndim == 1 else matrices if "weight" in name else tables).append(weight)
-        rate = MATRIX_RATE if whiten else 1
+        weights = dict(self.net.named_parameters())
+        vectors = [weights.pop(name) for name in list(weights) if weights[name].ndim == 1]
+        matrices = [weights.pop(name) for name in list(weights) if name.startswith(("rnn.", "projection."))]
+        tables = list(weights.values())
         groups = [
             {"params": tables, "whiten": False, "weight_decay": decay},
             {"params": vectors, "whiten": False, "weight_decay": 0.0},
-            {"params": matrices, "whiten": whiten, "weight_decay": decay * (5 if whiten else 1), "lr": lr * rate},
+            {"params": matrices, "whiten": whiten, "weight_decay": decay, "lr": lr * (MATRIX_RATE if whiten else 1)},
         ]
         return WhitenedAdamW(groups, lr, torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32)
 
     def schedule(self, done: float) -> float:
-        return min(0.1 + done / WARM_UP, 1 - done)
+        return min(0.1 + done / WARM_UP, 1, (1 - done) / COOL_DOWN)
 
     def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
         batch = super().on_before_batch_transfer(batch, dataloader_idx)
@@ -62,7 +62,7 @@ class ScriptLSTM(LabModule):
         if self.carried is None:
             self.recall = recall.Recall(self.settings["cache_size"])
         log_p, states = self._read(batch)
-        return {"target": batch[1], "log_p": log_p, "recalled": self.recall(states, batch[1])}
+        return {"target": batch[1], "log_p": log_p, "recalled": self.recall(states, batch[1], log_p)}
 
     def summarise(self, split: str, rows: Rows) -> Metrics:
         real = rows["target"] != PADDING

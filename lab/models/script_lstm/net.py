@@ -16,12 +16,12 @@ class LanguageModel(nn.Module):
         words, dim, hidden, layers = len(counts), settings["encoding_dim"], settings["hidden_dim"], settings["layers"]
         self.tied, self.dropout = settings["tied"], settings["dropout"]
         self.table = nn.Parameter(0.05 * torch.randn(words, dim))
-        self.gain = nn.Parameter(torch.full((dim,), 8.0))  # the softmax wants short vectors, and the cell long ones
+        self.input_gain = nn.Parameter(torch.full((dim,), 8.0))  # the cell wants longer vectors than the softmax
         cell = {"lstm": nn.LSTM, "gru": nn.GRU}[settings["cell"]]
         self.rnn = cell(dim, hidden, layers, dropout=self.dropout if layers > 1 else 0)
         if self.tied:
-            self.norm = nn.LayerNorm(hidden, bias=False)
             self.projection = nn.Linear(hidden, dim, bias=False)
+            self.output_gain = nn.Parameter(torch.full((dim,), 2.0))
         else:
             self.output_table = nn.Parameter(0.05 * torch.randn(words, hidden))
         self.softmax = BandedSoftmax(counts, dim if self.tied else hidden, settings["softmax"] == "banded")
@@ -35,12 +35,12 @@ class LanguageModel(nn.Module):
         Returns the targets' log-probabilities, the top layer's outputs (steps, rows, hidden), and the state to go on
         from (rows, parts, layers, hidden), whose parts are h and, in an LSTM, c.
         """
-        vectors = self._drop(F.embedding(inputs, self.table)) * self.gain
+        vectors = self._drop(F.embedding(inputs, self.table), self.dropout) * self.input_gain
         outputs, state = self._recur(vectors, state)
-        if self.tied:
-            features, table = self.projection(self._drop(self.norm(outputs))), self.table
-        else:
-            features, table = self._drop(outputs), self.output_table
+        features = self._drop(outputs, self.dropout / 2)
+        if self.tied:  # scaling the matrix costs less than scaling its outputs
+            features = F.linear(features, self.output_gain[:, None] * self.projection.weight)
+        table = self.table if self.tied else self.output_table
         log_p = self.softmax(features.flatten(0, 1), table, targets.flatten(), counted)
         return log_p.view_as(targets), outputs, state
 
@@ -52,9 +52,9 @@ class LanguageModel(nn.Module):
             outputs, *after = self.rnn(vectors, None if parts is None else parts[0])
         return outputs, torch.stack(after).detach().float().movedim(2, 0)
 
-    def _drop(self, values: Tensor) -> Tensor:
+    def _drop(self, values: Tensor, share: float) -> Tensor:
         """Dropout from one random byte a value. On the CPU, torch's own would take a tenth of the step."""
-        dropped = round(256 * self.dropout)
+        dropped = round(256 * share)
         if not self.training or not dropped:
             return values
         noise = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device).random_(-(2**63), None)

@@ -18,8 +18,11 @@ class WhitenedAdamW(torch.optim.AdamW):
     """
 
     def __init__(self, groups: list[dict[str, Any]], lr: float, dtype: torch.dtype) -> None:
-        super().__init__([group | {"fused": not group["whiten"]} for group in groups], lr, betas=(0.9, 0.99))
+        groups = [group | {"fused": not group["whiten"]} for group in groups]
+        # A long memory and a large epsilon keep a rare word from leaping each time that it occurs.
+        super().__init__(groups, lr, betas=(0.7, 0.999), eps=1e-5)
         self.dtype = dtype  # of the matrix products
+        self._step_supports_amp_scaling = False  # fused AdamW's claim, for which Lightning would refuse to clip
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None

@@ -1,4 +1,4 @@
-"""The trained network and its cache, one token at a time. NumPy starts ten times sooner than torch, and steps faster."""
+"""The trained network and its cache, a token at a time, in NumPy, which starts ten times sooner than torch."""
 
 from itertools import pairwise
 
@@ -25,7 +25,7 @@ class Predictor:
         slot = self.cached % self.words.shape[1]
         self.keys[:, slot], self.words[:, slot] = unit(self.h[-1]), ids
         self.cached += 1
-        x = self.weights["table"][ids] * self.weights["gain"]
+        x = self.weights["table"][ids] * self.weights["input_gain"]
         for layer, (h, c) in enumerate(zip(self.h, self.c, strict=True)):
             new, old = self._linear(x, f"ih_l{layer}"), self._linear(h, f"hh_l{layer}")  # (gates, rows, hidden)
             if self.settings["cell"] == "lstm":
@@ -52,9 +52,7 @@ class Predictor:
     def _from_network(self) -> np.ndarray:
         weights, features = self.weights, self.h[-1]
         if self.settings["tied"]:
-            centred = features - features.mean(1, keepdims=True)
-            normed = centred / np.sqrt(np.square(centred).mean(1, keepdims=True) + 1e-5) * weights["norm.weight"]
-            features = normed @ weights["projection.weight"].T
+            features = features @ weights["projection.weight"].T * weights["output_gain"]
         scores, first = features @ self.table.T + weights["softmax.bias"], self.edges[0]
         bands = features @ weights["softmax.bands"].T + weights["softmax.band_bias"]
         head = _softmax(np.hstack([scores[:, :first], bands]))

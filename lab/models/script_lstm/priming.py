@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 
 from lab.errors import note
-from lab.models.script_lstm.tokens import NEWLINE, TIE, spelling, split_words
+from lab.models.script_lstm.tokens import NEWLINE, TIE, spelling, split_at_whitespace, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 
@@ -35,7 +35,7 @@ def _split(prime: str, vocabulary: Vocabulary) -> list[str]:
     if vocabulary.kind != "whitespace":
         return split_words(prime)
     # A ready-tokenised corpus has "jerry :", which nobody types.
-    words = [word for line in prime.split("\n") for word in (*line.split(), NEWLINE)][:-1]
+    words = split_at_whitespace(prime)
     parts = ([word] if {word, word.lower()} & vocabulary.ids.keys() else split_words(word) for word in words)
     return [part.removesuffix(TIE) for each in parts for part in each]
 

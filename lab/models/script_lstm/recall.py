@@ -15,9 +15,9 @@ class Recall:
         self.size = size
         self.past: tuple[Tensor, Tensor] | None = None
 
-    def __call__(self, states: Tensor, targets: Tensor) -> Tensor:
-        """The cache's probability of each target: (rows, steps, hidden), (rows, steps) -> (rows, steps, sharpnesses)."""
-        keys = queries = F.normalize(states, dim=2)
+    def __call__(self, states: Tensor, targets: Tensor, log_p: Tensor) -> Tensor:
+        """Each target's probability, (rows, steps, sharpnesses). An empty cache agrees with the network's `log_p`."""
+        keys = queries = F.normalize(states, dim=2)  # (rows, steps, hidden)
         words = targets
         if self.past:
             keys, words = torch.cat([self.past[0], keys], 1), torch.cat([self.past[1], words], 1)
@@ -31,8 +31,8 @@ class Recall:
         found = []
         for sharpness in SHARPNESSES:
             attention = (similarity * sharpness).exp_().mul_(remembered)
-            found.append(torch.linalg.vecdot(attention, hits) / attention.sum(2).clamp(min=1e-30))
-        return torch.stack(found, 2)
+            found.append(torch.linalg.vecdot(attention, hits) / attention.sum(2))
+        return torch.stack(found, 2).where(remembered.any(1)[:, None], log_p.exp()[:, :, None])
 
 
 def mixed_loss(log_p: Tensor, recalled: Tensor, weight: float, sharpness: float) -> float:

@@ -30,7 +30,7 @@ class BandedSoftmax(nn.Module):
 
     def count(self, targets: Tensor) -> list[int]:
         """The targets in the head and in each band. Counted while a batch is on the CPU, so that no GPU is awaited."""
-        bands = torch.bucketize(targets.flatten(), torch.tensor(self.ends), right=True)
+        bands = torch.bucketize(targets.contiguous().flatten(), torch.tensor(self.ends), right=True)
         return bands.bincount(minlength=len(self.ends)).tolist()
 
     def forward(self, features: Tensor, table: Tensor, targets: Tensor, counted: list[int]) -> Tensor:

@@ -34,7 +34,8 @@ def split_words(text: str) -> list[str]:
 
 
 def split_at_whitespace(text: str) -> list[str]:
-    return [word for line in text.split("\n") if (words := line.split()) for word in (*words, NEWLINE)]
+    *lines, unfinished = text.split("\n")
+    return [word for line in lines if (words := line.split()) for word in (*words, NEWLINE)] + unfinished.split()
 
 
 def is_word(token: str) -> bool:

@@ -1,0 +1,98 @@
+import re
+import textwrap
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lab import bundled
+from lab.models.script_lstm import habits
+from lab.models.script_lstm.tokens import UNKNOWN, Writer, is_word, split_at_whitespace, split_words
+from lab.models.script_lstm.vocabulary import Vocabulary
+
+PARTS = [*"abZé7я我のก😀 .,:'’\"“”()[-—\n", "\u0e31", "\u0301", "\ufe0f", "...", "\n\n", "<unk>", "<0x41>", "x" * 70]
+texts = st.lists(st.sampled_from(PARTS), max_size=30).map("".join)
+quick = settings(derandomize=True, max_examples=300, deadline=None)
+SAMPLE = bundled.SAMPLE.read_text(encoding="utf-8")
+
+
+def written(tokens, **options):
+    return "".join(map(Writer(**options).write, tokens))
+
+
+def tidy(text):
+    return "\n".join(re.sub(" +", " ", line).strip(" ") for line in text.split("\n"))
+
+
+def learnt(text, kind, min_count=2, most=None):
+    return Vocabulary.learn(Counter(split_words(text)), kind, min_count, most)
+
+
+def through(vocabulary, text):
+    return [vocabulary.tokens[id] for token in split_words(text) for id in vocabulary.encode(token)]
+
+
+@pytest.fixture(scope="module")
+def pieces():
+    return learnt(SAMPLE[:30_000], "subwords", most=900)
+
+
+@quick
+@given(texts)
+def test_words_give_the_text_back(text):
+    assert written(split_words(text)) == tidy(text)
+
+
+@quick
+@given(text=texts)
+def test_subwords_give_any_text_back(pieces, text):
+    tokens = through(pieces, text)
+    assert UNKNOWN not in tokens
+    assert written(tokens) == tidy(text)
+
+
+def test_subwords_keep_common_words_whole_and_respect_their_size(pieces):
+    assert through(pieces, "the you") == ["the", "you"]
+    assert len(through(pieces, "unthinkingly")) > 1
+    assert len(pieces.tokens) <= 902
+
+
+def test_a_word_is_one_token_wherever_it_stands():
+    assert split_words('no\n(no) "no"-no, no').count("no") == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("don't pay 1,000.50 at 9:30", ["don't", "pay", "1,000.50", "at", "9:30"]),
+        ("我爱你。ok", ["我", "爱", "你", "ok"]),
+        ("กินข้าว", ["กิ", "น", "ข้", "า", "ว"]),
+        ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
+        ("안녕 세상", ["안녕", "세상"]),
+        ("no\u00a0break\tsoft\u00adhyphen", ["no", "break", "softhyphen"]),
+    ],
+)
+def test_words_in_many_scripts(text, words):
+    assert [token.strip("⁀") for token in split_words(text) if is_word(token)] == words
+
+
+def test_curly_and_straight_apostrophes_are_one_word_in_its_commoner_form():
+    vocabulary = learnt("don’t don’t don't", "words")
+    assert through(vocabulary, "don't don’t") == ["don’t", "don’t"]
+
+
+def test_rare_words_are_unknown_and_the_commonest_come_first():
+    vocabulary = learnt("b a a a b a c", "words")
+    assert vocabulary.tokens == ["a", "b", UNKNOWN, "\n"]
+
+
+def test_whitespace_ends_each_line_that_is_not_empty():
+    assert split_at_whitespace(" a, b \n\n \nc\nd") == ["a,", "b", "\n", "c", "\n", "d"]
+
+
+def test_hard_wraps_are_noticed_and_filled_again():
+    wrapped = "\n\n".join(textwrap.fill(line, 50) for line in SAMPLE.splitlines()[:600] if line)
+    assert habits.wrap_width(SAMPLE) is None
+    assert habits.wrap_width(wrapped) == 50
+    assert written(split_words("aa\nbb cc dd,\nee.\nff"), wrap=8) == "aa bb cc\ndd, ee.\nff"
