@@ -42,7 +42,8 @@ def write_plan(folder: Path, swept: list[str], configs: list[Config]) -> None:
 def job_folder(sweep: Path, config: Config, number: int) -> RunFolder:
     plan = _read_plan(sweep)
     name = ",".join(override for override in config["overrides"] if key_of(override) in plan["swept"])
-    safe = re.sub(r'[\\/:*?"<>|\x00-\x1f]+', "_", name).lstrip(".")
+    # Neither Windows nor the addresses of TensorBoard's projector can take these.
+    safe = re.sub(r'[\\/:*?"<>|+&#%\x00-\x1f]+', "_", name).lstrip(".")
     if len(safe.encode()) > LONGEST_NAME:
         safe = (
             f"{safe.encode()[-LONGEST_NAME:].decode(errors='ignore')}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"

@@ -1,0 +1,30 @@
+"""Each figure beside its peer from the same run, with peak memory. Run it while nothing else does."""
+
+import argparse
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks import emoji_pairs, letters, scripts, vectors, verbs
+from benchmarks.measuring import Bench, MissingData
+
+SECTIONS = {"letters": letters, "emoji": emoji_pairs, "scripts": scripts, "vectors": vectors, "verbs": verbs}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
+parser.add_argument("--data", type=Path, default="data", help="the folder that docs/benchmarks.md describes")
+parser.add_argument("--quick", action="store_true", help="smaller inputs, and peers timed on part of an epoch")
+arguments = parser.parse_args()
+if unknown := set(arguments.sections) - set(SECTIONS):
+    parser.error(f"no such section: {', '.join(unknown)}")
+
+bench = Bench(arguments.data.absolute(), arguments.quick)
+with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+    os.environ["LAB_CACHE"] = os.path.join(scratch, "cache")
+    for name in arguments.sections or SECTIONS:
+        print(f"\n{SECTIONS[name].__doc__}")
+        try:
+            SECTIONS[name].run(bench)
+        except MissingData as missing:
+            print(f"  Skipped: there is no {missing}. docs/benchmarks.md says where it comes from.")

@@ -1,0 +1,22 @@
+"""emoji2vec against the BiGRU recipe of bradleypallen/keras-emoji-embeddings."""
+
+import json
+from pathlib import Path
+
+from benchmarks.measuring import Bench, Timing, compare, metrics, python, show, train
+
+PEER = Path(__file__).parent / "baselines" / "emoji_bigru.py"
+PEER_EPOCHS = 80
+
+
+def run(bench: Bench) -> None:
+    pairs, vectors = bench.file("emoji2vec"), bench.file("word-vectors/spacy.300d.subset.txt.gz")
+    measured = python(PEER, pairs, vectors, "--epochs", 2)
+    peer = Timing(json.loads(measured.output.splitlines()[1])["epoch_seconds"] * PEER_EPOCHS, measured.megabytes, "")
+    recipes = {"default": ["model=emoji2vec"]}
+    if not bench.quick:
+        recipes["emoji_bigru"] = ["experiment=emoji_bigru", f"data.word_vectors={vectors}"]
+    for name, overrides in recipes.items():
+        ours, folder = train(*overrides, "dataset=emoji2vec", f"data_dir={bench.data}")
+        compare(f"{name}; the peer's epoch x {PEER_EPOCHS}", ours, "peer", peer)
+        show(f"{name}: test F1 and AUC", "{test/f1:.3f}, {test/auc:.3f}".format_map(metrics(folder)))

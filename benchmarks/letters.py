@@ -1,0 +1,52 @@
+"""char2vec against gensim's skip-gram on letters, and against the floor of importing Lightning."""
+
+from pathlib import Path
+
+from scipy.spatial import procrustes
+
+import lab as api
+from benchmarks import inputs
+from benchmarks.measuring import Bench, Timing, compare, inside, lab, python, show, train
+
+GENSIM = """
+import re, sys
+from gensim.models import Word2Vec
+
+class Words:
+    def __iter__(self):
+        with open(sys.argv[1], encoding="utf-8") as lines:
+            for line in lines:
+                yield from map(list, re.findall("[a-z]+", line.lower()))
+
+Word2Vec(Words(), vector_size=2, window=1, sg=1, sample=0, workers=2)
+"""
+SWEEP = ("-m", "model.encoding_dim=1,2,4,8,16", "seed=0,1,2")
+
+
+def run(bench: Bench) -> None:
+    book = bench.file("texts/anna-karenina.txt")
+    floor = python("-c", "import lightning", repeats=3)
+    first, second = (train(f"data.path={book}", f"seed={seed}") for seed in (0, 1))
+    whole = min(first[0], second[0], key=lambda timing: timing.seconds)
+    show("2 MB book", whole, f"import lightning {floor}", f"{whole.seconds - floor.seconds:.2f} s more")
+    compare("2 MB book", whole, "gensim", python("-c", GENSIM, book))
+    show("loss on the whole book", f"{lab('evaluate', first[1], book, '--json').result['test/loss']:.4f}")
+    show("disparity between two seeds", f"{procrustes(api.load(first[1]).matrix, api.load(second[1]).matrix)[2]:.5f}")
+    compare("sweep of 15 jobs", train(f"data.path={book}", *SWEEP)[0], "one run", whole)
+
+    megabytes = 20 if bench.quick else 200
+    large = inputs.repeated(book, megabytes)
+    counting = _counting(large)
+    show(f"counting {megabytes} MB", counting, verdict=f"{megabytes / counting.seconds:.0f} MB/s")
+    whole = train(f"data.path={large}")[0]
+    compare(f"{megabytes} MB", whole, "gensim", python("-c", GENSIM, large))
+    compare(f"sweep of 15 jobs, {megabytes} MB", train(f"data.path={large}", *SWEEP)[0], "one run", whole)
+    show("4,000 different characters", train(f"data.path={inputs.chinese_novel()}")[0])
+
+
+def _counting(text: Path) -> Timing:
+    setup = (
+        "import pathlib, yaml\nfrom lab import bundled\nfrom lab.models.char2vec.data import LetterData\n"
+        "config = yaml.safe_load((bundled.CONF / 'data/char2vec.yaml').read_text())"
+    )
+    return inside(setup, f"LetterData(config, {{'all': [pathlib.Path({str(text)!r})]}})", warm=False)

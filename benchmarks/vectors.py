@@ -1,0 +1,25 @@
+"""Reading word vectors and finding neighbours, against gensim."""
+
+from benchmarks import inputs
+from benchmarks.measuring import Bench, compare, inside
+
+OURS = (
+    "import pathlib\nfrom lab.formats.word_vectors import read_vectors",
+    "v = read_vectors(pathlib.Path('vectors.txt'))",
+)
+GENSIM = (
+    "from gensim.models import KeyedVectors",
+    "v = KeyedVectors.load_word2vec_format('vectors.txt', no_header=True)",
+)
+QUERIES = "tokens = [f'w{number}' for number in range(1000)]"
+
+
+def run(bench: Bench) -> None:
+    for words in (10_000,) if bench.quick else (10_000, 400_000):
+        inputs.vector_file(words)
+        peer = inside(*GENSIM)
+        compare(f"loading {words:,} x 50", inside(*OURS), "gensim", peer)
+        compare(f"loading {words:,} x 50 again", inside(*OURS), "gensim", peer)
+        ours = inside("\n".join([*OURS, QUERIES]), "v.neighbours(tokens)")
+        peer = inside("\n".join([*GENSIM, QUERIES]), "[v.most_similar(token) for token in tokens]")
+        compare(f"neighbours of 1,000 among {words:,}", ours, "gensim", peer)
