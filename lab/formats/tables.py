@@ -85,10 +85,10 @@ def _rows(text: str, is_emoji: Callable[[str], bool]) -> list[Row]:
             rows.extend(csv.reader(io.StringIO(text[:200_000]), delimiter=delimiter, skipinitialspace=True))
         rows = [cells for cells in rows if len(cells) > 1]
         with_emoji = sum(any(is_emoji(cell.strip()) for cell in cells) for cells in rows)
-        return with_emoji, max(Counter(map(len, rows)).values(), default=0)
+        alike = max(Counter(map(len, rows)).values(), default=0)
+        return with_emoji, alike * 2 if delimiter == "\t" else alike  # tabs are rare inside descriptions
 
-    # Commas and semicolons are common inside descriptions. Tabs are not, so a few rows with tabs settle it.
-    delimiter = "\t" if fit("\t")[1] > max(fit(";")[1], fit(",")[1]) / 2 else max(";,", key=fit)
+    delimiter = max("\t;,", key=fit)
     if delimiter != "\t":
         return _split(text, delimiter, quoted=True)
     # Spreadsheets quote the cells of a TSV, while scripts write quotation marks as they come.
@@ -98,7 +98,8 @@ def _rows(text: str, is_emoji: Callable[[str], bool]) -> list[Row]:
 
 
 def _split(text: str, delimiter: str, quoted: bool) -> list[Row]:
-    text = re.sub(rf'(?<=") +(?=[{delimiter}\n])', "", text)  # strict reading allows nothing after a closing quote
+    # Strict reading allows no space after a closing quotation mark.
+    text = re.sub(rf'(?<!")((?:"")*+") +(?=[{delimiter}\n])', r"\1", text)
     reader = csv.reader(
         io.StringIO(text), delimiter=delimiter, quotechar='"' if quoted else None, skipinitialspace=True, strict=True
     )
@@ -129,8 +130,8 @@ def _table(
     header, rows = rows[layout.start - 1].cells if layout.start else [], rows[layout.start :]
     if layout.start:
         note(f"{path}: reading from line {rows[0].line if rows else 1}; what is above it is taken as title or header.")
-    label = _label_column(rows, header, layout)
-    usual_width = max(_widths(rows), key=_widths(rows).__getitem__, default=0)
+    label = _label_column(rows, header, layout, told=bool(columns))
+    usual_width = _widths(rows).most_common(1)[0][0] if rows else 0
     width = max(len(header), usual_width, layout.term + 1, max(layout.descriptions) + 1)
     for row in rows:
         if row.cells == header:  # where two files were joined
@@ -141,7 +142,7 @@ def _table(
             raise Unreadable(f"line {row.line} has {len(row.cells)} cells, not {width}. Quote a cell with a separator.")
         if not term or not descriptions:
             raise Unreadable(f"line {row.line} lacks its {'description' if term else 'term'}: {_shown(row)}")
-        if emoji_columns and not is_emoji(term) and any(map(str.isalpha, term)):
+        if emoji_columns and not is_emoji(term) and _has_letters(term):
             raise Unreadable(
                 f"line {row.line} has no emoji in its place: {_shown(row)}. Other terms need data.columns."
             )
@@ -152,6 +153,9 @@ def _table(
 
 def _around_emoji(rows: list[Row], term: int, is_emoji: Callable[[str], bool]) -> Layout:
     start = next(index for index, row in enumerate(rows) if is_emoji(row.cell(term)))
+    while start and (above := rows[start - 1]).cell(term) and not _has_letters(above.cell(term)) and above.cells[1:]:
+        start -= 1  # a term such as ":)" is no heading
+    start = start if start < TOP else 1  # so many rows are no title, and the second will say what is wrong
     header, data = rows[start - 1].cells if start else [], rows[start:]
     no_texts = {term, *_columns_of(data, lambda cell: not cell or cell.lower() in LABELS)}
     texts = [column for column in range(max(_widths(data))) if column not in no_texts]
@@ -170,11 +174,12 @@ def _around_emoji(rows: list[Row], term: int, is_emoji: Callable[[str], bool]) -
 def _as_told(rows: list[Row], columns: Sequence[str | int] | None) -> Layout:
     """`columns` are the headings or numbers of the term and its descriptions, or else the role of each column."""
     wanted = [_heading(str(column)) for column in columns or ("term", "description")]
+    terms = [column for column, role in enumerate(wanted) if role in ("term", "emoji")]
+    by_role = ROLES.issuperset(wanted) and len(terms) == 1 and "description" in wanted
     for index, row in enumerate(rows[:TOP]):
         headings = [_heading(cell) for cell in row.cells]
         if set(wanted) <= set(headings) and not all(map(str.isdecimal, wanted)):
-            by_role = ROLES.issuperset(wanted)
-            order = sorted(set(wanted) - {"label"}, key=lambda name: name == "description") if by_role else wanted
+            order = [wanted[terms[0]], "description"] if by_role else wanted
             return Layout(index + 1, headings.index(order[0]), [headings.index(name) for name in order[1:]])
     if not columns:
         raise Unreadable(
@@ -183,10 +188,9 @@ def _as_told(rows: list[Row], columns: Sequence[str | int] | None) -> Layout:
         )
     # A title is narrower than the table.
     start = next((index for index, row in enumerate(rows[:TOP]) if len(row.cells) > 1), 0)
-    terms = [column for column, role in enumerate(wanted) if role in ("term", "emoji")]
     if all(name.isdecimal() and int(name) for name in wanted):
         places = [int(name) - 1 for name in wanted]
-    elif ROLES.issuperset(wanted) and len(terms) == 1 and "description" in wanted:
+    elif by_role:
         places = terms + [column for column, role in enumerate(wanted) if role == "description"]
     else:
         missing = next((name for name in wanted if name not in map(_heading, rows[start].cells)), wanted[0])
@@ -197,9 +201,14 @@ def _as_told(rows: list[Row], columns: Sequence[str | int] | None) -> Layout:
     return Layout(start, places[0], places[1:])
 
 
-def _label_column(rows: list[Row], header: list[str], layout: Layout) -> int | None:
+def _label_column(rows: list[Row], header: list[str], layout: Layout, told: bool) -> int | None:
+    """The column that says which pairs hold. One such as "obsolete" or "animated" must not pass for it."""
     found = _columns_of(rows, lambda cell: cell.lower() in LABELS)
-    found += [column for column, heading in enumerate(header) if _heading(heading) == "label"]
+    if len(header) > 1:
+        named = [column for column, heading in enumerate(header) if _heading(heading) == "label"]
+        two_valued = [column for column in named if len({row.cell(column) for row in rows}) <= 2 < len(rows)]
+        unnamed = [] if told else _columns_of(rows, lambda cell: cell.lower() in ("true", "false"))
+        found = [column for column in found if column in named] + two_valued + unnamed
     return next((column for column in found if column not in (layout.term, *layout.descriptions)), None)
 
 
@@ -212,6 +221,10 @@ def _columns_of(rows: list[Row], test: Callable[[str], bool]) -> list[int]:
 
 def _widths(rows: list[Row]) -> Counter[int]:
     return Counter(len(row.cells) for row in rows)
+
+
+def _has_letters(cell: str) -> bool:
+    return any(map(str.isalpha, cell))
 
 
 def _heading(cell: str) -> str:

@@ -37,5 +37,6 @@ SPEC = Spec(
         "data.word_vectors",
         "data.word_vectors_member",
     ),
+    task=("model.scorer",),
     paths=("data.sentence_encoder", "data.word_vectors"),
 )

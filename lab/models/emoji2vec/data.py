@@ -86,7 +86,7 @@ class DescriptionData(LabData):
         false_terms = self._false_terms(examples.keys, rng)
         if split == "train":
             # About as many steps for any amount of data, so that one learning rate serves all.
-            size = self.config["data"]["batch_size"] or int(np.clip(count // 24, 32, 2048))
+            size = self.config["data"]["batch_size"] or int(np.clip(count // 24, 4, 2048))
             return Batches(rng.permutation(count), size, lambda at: (examples.pieces(at), terms[at], false_terms[at]))
         if holds.all():  # each description comes once more, with a false term
             terms, holds = np.r_[terms, false_terms], np.r_[holds, ~holds]

@@ -19,7 +19,7 @@ class Net(nn.Module):
         dim, dropout = options["encoding_dim"], options["dropout"]
         self.encoder = (BiGRU if options["encoder"] == "bigru" else Sum)(width, dim, dropout)
         self.vectors = nn.Parameter(torch.empty(terms, dim).uniform_(-0.05, 0.05))
-        self.scorer: Softmax | PairScorer
+        self.scorer: Softmax | Dot | Dense
         match options["scorer"]:
             case "softmax":
                 self.scorer = Softmax(dim)
@@ -37,9 +37,9 @@ class Net(nn.Module):
             nn.init.orthogonal_(projection.weight)
             if projection.out_features < projection.in_features:  # the directions in which the terms differ most
                 projection.weight.copy_(torch.linalg.eigh(vectors.T @ vectors)[1].T.flip(0)[: projection.out_features])
+            projection.weight /= projection(vectors).norm(dim=1).mean().clamp(min=1e-6)
         known = vectors.any(dim=1)
-        placed = projection(vectors[known])
-        self.vectors[known] = placed / placed.norm(dim=1).mean().clamp(min=1e-6)
+        self.vectors[known] = projection(vectors[known])
 
 
 # Encoders: (batch, pieces, width) -> (batch, dim)
@@ -69,7 +69,8 @@ class BiGRU(nn.Module):
         return last.sum(dim=0)
 
 
-# Scorers: `forward` scores row against row, `every` each description against each term, (batch, terms).
+# Scorers. `every` scores each description against each term, (batch, terms). In Dot and Dense, a score is the
+# log-odds that the pair is true, and `forward` gives it for row against row.
 
 
 class Softmax(nn.Module):
@@ -98,11 +99,7 @@ class Softmax(nn.Module):
         return self.logits(descriptions, terms).log_softmax(dim=1)
 
 
-class PairScorer(nn.Module):
-    """The log-odds that a pair is true."""
-
-
-class Dot(PairScorer):
+class Dot(nn.Module):
     def forward(self, descriptions: Tensor, terms: Tensor) -> Tensor:
         return (descriptions * terms).sum(dim=1)
 
@@ -110,7 +107,7 @@ class Dot(PairScorer):
         return descriptions @ terms.T
 
 
-class Dense(PairScorer):
+class Dense(nn.Module):
     def __init__(self, dim: int, layers: int, dropout: float) -> None:
         super().__init__()
         width = 2 * dim

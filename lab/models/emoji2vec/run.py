@@ -113,7 +113,7 @@ class EmojiRun(Run):
 
         from lab.models.emoji2vec.net import Net
 
-        width = self.vocabulary.get("centre", self.vocabulary.get("word_vectors")).shape[-1]
+        width = self.vocabulary["centre" if "centre" in self.vocabulary else "word_vectors"].shape[-1]
         with torch.device("meta"):  # no random start, which would draw on the caller's generator
             net = Net(len(self), width, self.config["model"])
         net.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()}, assign=True)

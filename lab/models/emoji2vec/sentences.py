@@ -5,8 +5,9 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,11 +22,9 @@ Network = Callable[[np.ndarray], np.ndarray]  # token ids (batch, length) -> (ba
 
 class SentenceEncoder:
     def __init__(self, name: str) -> None:
-        from tokenizers import Tokenizer
-
         self.folder, self.weights = hub.encoder_files(name)
         self.files = [self.weights, self.folder / "tokenizer.json", *self.folder.glob("1_Pooling/config.json")]
-        self.tokenizer = Tokenizer.from_file(str(self.files[1])).compile()
+        self.tokenizer = _tokenizer(self.files[1])
         self.by_first_token = any(
             json.loads(file.read_bytes()).get("pooling_mode_cls_token") for file in self.files[2:]
         )
@@ -33,7 +32,7 @@ class SentenceEncoder:
     def __call__(self, texts: Sequence[str], progress: bool = False) -> np.ndarray:
         """Unit vectors (texts, width). A long text is the mean of its windows, so that all of it counts."""
         windows = []
-        for row, encoding in enumerate(self.tokenizer.encode_batch(list(texts), padding=None, truncation=None)):
+        for row, encoding in enumerate(self.tokenizer(list(texts))):
             ids = encoding.ids
             pieces = np.array_split(np.array(ids[1:-1], np.int64), max(1, -(-(len(ids) - 2) // WINDOW)))
             windows += [(row, np.r_[ids[0], piece, ids[-1]]) for piece in pieces]
@@ -69,6 +68,18 @@ class SentenceEncoder:
 def centred(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Without what all descriptions have in common, which would swamp their differences."""
     return unit(vectors - centre)
+
+
+def _tokenizer(file: Path) -> Callable[[list[str]], list[Any]]:
+    """One that neither pads nor cuts."""
+    import tokenizers
+
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+    if hasattr(tokenizer, "compile"):
+        return partial(tokenizer.compile().encode_batch, padding=None, truncation=None)
+    tokenizer.no_padding()  # before version 1, which is what transformers installs
+    tokenizer.no_truncation()
+    return tokenizer.encode_batch
 
 
 def _onnx(weights: Path) -> Network:

@@ -1,0 +1,104 @@
+import itertools
+import sys
+
+import emoji
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lab.errors import LabError
+from lab.models.emoji2vec import metrics, pairs, spelling
+from lab.models.emoji2vec.net import BiGRU, Dense
+from lab.models.emoji2vec.sentences import SentenceEncoder
+from lab.models.emoji2vec.sharing import starting_vectors
+
+FULLY_QUALIFIED = {term for term, entry in emoji.EMOJI_DATA.items() if entry["status"] == 2}
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return SentenceEncoder("Xenova/all-MiniLM-L6-v2")
+
+
+def test_every_spelling_of_an_emoji_is_written_fully_qualified():
+    assert all(spelling.qualified(spelling.bare(term)) == term for term in FULLY_QUALIFIED)
+    assert spelling.qualified("⛽\ufe0f") == "⛽"
+
+
+def test_every_skin_tone_has_its_plain_emoji():
+    assert not any(spelling.SKIN_TONE.search(spelling.without_tone(term)) for term in FULLY_QUALIFIED)
+    assert [spelling.without_tone(term) for term in ("👍🏽", "🫱🏻‍🫲🏿", "✌🏿")] == ["👍", "🤝", "✌️"]
+
+
+def test_descriptions_differ_by_more_than_case_and_joining_marks():
+    key = spelling.description_key
+    assert key("Thumbs up: medium-dark  skin tone") == key("thumbs_up_medium_dark_skin_tone")
+    assert len({key(text) for text in ("+1", "-1", "1", ":d", "d", ":)", ":(")}) == 7
+
+
+def test_unicode_trains_on_every_name_and_nine_keywords_in_ten():
+    splits = pairs.read_splits({}, {})
+    held_out = splits["val"] + splits["test"]
+    assert {pair.term for pair in splits["train"] if pair.is_name} == FULLY_QUALIFIED
+    assert not any(pair.is_name for pair in held_out)
+    assert 0 < 9 * len(held_out) <= sum(not pair.is_name for pair in splits["train"])
+    assert not {pair[:2] for pair in held_out} & {pair[:2] for pair in splits["train"]}
+
+
+def test_an_undescribed_emoji_starts_by_its_relatives_and_a_word_does_not():
+    terms = ["👍", "🍎", "dog", "👍🏽", "🍏", "god"]
+    vectors = starting_vectors(terms, torch.eye(6, 3), torch.tensor([1.0, 1, 1, 0, 0, 0]))
+    assert vectors[3].argmax() == 0 and vectors[4].argmax() == 1
+    assert not vectors[5].any()
+
+
+def test_the_end_of_a_long_description_counts(encoder):
+    opening = "This entry was revised and then revised again. " * 80
+    ends = [opening + "A volcano erupts with lava. " * 30, opening + "A pianist plays a sonata. " * 30]
+    similarities = encoder(ends) @ encoder(["volcano", "piano"]).T
+    assert (similarities.diagonal() > similarities[::-1].diagonal() + 0.05).all()
+
+
+def test_a_local_encoder_gives_the_same_vectors(encoder):
+    assert np.array_equal(SentenceEncoder(str(encoder.folder))(["dog", ""]), encoder(["dog", ""]))
+
+
+def test_a_missing_encoder_is_named_with_the_remedy(tmp_path):
+    with pytest.raises(LabError, match=r"no/such/encoder.*data\.sentence_encoder=FOLDER"):
+        SentenceEncoder("no/such/encoder")
+    with pytest.raises(LabError, match=r"needs tokenizer\.json"):
+        SentenceEncoder(str(tmp_path))
+
+
+def test_weights_that_need_transformers_say_so(encoder, tmp_path, monkeypatch):
+    (tmp_path / "tokenizer.json").symlink_to(encoder.folder / "tokenizer.json")
+    (tmp_path / "model.safetensors").touch()
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(LabError, match=r"embedding-lab\[transformers\]"):
+        SentenceEncoder(str(tmp_path))(["dog"])
+
+
+def test_padding_does_not_reach_the_gru():
+    gru, words = BiGRU(4, 3, 0.5).eval(), torch.randn(2, 5, 4)
+    words[0, 2:] = 0
+    torch.testing.assert_close(gru(words)[0], gru.gru(words[0, :2])[1].sum(dim=0))
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+@torch.no_grad()
+def test_dense_scores_all_pairs_as_it_scores_one(layers):
+    dense, descriptions, terms = Dense(4, layers, 0.5).eval(), torch.randn(3, 4), torch.randn(5, 4)
+    one_by_one = dense(descriptions.repeat_interleave(5, dim=0), terms.repeat(3, 1))
+    torch.testing.assert_close(dense.every(descriptions, terms).flatten(), one_by_one)
+
+
+@settings(derandomize=True, deadline=None)
+@given(*[st.lists(st.integers(0, 6), min_size=1, max_size=8)] * 2)
+def test_metrics_equal_their_definitions(trues, falses):
+    scores, holds = np.array(trues + falses, np.float32), np.arange(len(trues + falses)) < len(trues)
+    found = metrics.classification(scores, holds, metrics.best_threshold(scores, holds))
+    wins = [(true > false) + (true == false) / 2 for true, false in itertools.product(trues, falses)]
+    f1s = [2 * (scores[holds] >= cut).sum() / ((scores >= cut).sum() + len(trues)) for cut in scores]
+    assert (found["auc"], found["f1"]) == pytest.approx((np.mean(wins), max(f1s)))
