@@ -1,6 +1,8 @@
 """The commands: thin callers of the Python API, each importing only what it needs."""
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import os
@@ -22,6 +24,9 @@ Arguments = argparse.Namespace
 
 
 def main() -> None:
+    # Importing Lightning makes a million objects that live on. Searching them for cycles would cost a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdin, sys.stdout, sys.stderr):  # the same bytes in any locale
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")

@@ -28,10 +28,12 @@ def assign(config: Config, dotted_key: str, value: Any) -> None:
 
 
 def enforce(config: Config, rules: Mapping[str, Rule]) -> None:
-    values = flatten(config)
     for key, rule in rules.items():
-        if complaint := rule(values.get(key)):
-            raise LabError(f"{key}={values.get(key)} is not valid. {complaint}")
+        value: Any = config
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, Mapping) else None
+        if complaint := rule(value):
+            raise LabError(f"{key}={value} is not valid. {complaint}")
 
 
 def whole(low: int, high: int) -> Rule:

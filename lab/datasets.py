@@ -69,7 +69,8 @@ def files_at(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         neighbours = sorted(file.name for file in path.parent.glob("[!.]*"))
-        raise LabError(f"There is no file or folder {path}. {suggest(path.name, neighbours, 5) if neighbours else ''}")
+        remedy = suggest(path.name, neighbours, 5) if neighbours else "Check the path."
+        raise LabError(f"There is no file or folder {path}. {remedy}")
     files = [
         file
         for file in sorted(path.rglob("*"), key=_reading_order)

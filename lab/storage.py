@@ -32,5 +32,5 @@ def write(path: Path, content: str | bytes | memoryview) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def unwritable(path: Path, error: OSError) -> LabError:
-    return LabError(f"Cannot write {path}: {error.strerror}. Check the folder's permissions and free space.")
+def unwritable(path: Path, error: OSError, verb: str = "write") -> LabError:
+    return LabError(f"Cannot {verb} {path}: {error.strerror or error}. Check the permissions and the free space.")

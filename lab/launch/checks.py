@@ -46,9 +46,8 @@ TRAINER_RULES: dict[str, Rule] = {
     "profiler": optional(one_of("simple", "advanced")),
     "gradient_clip_val": optional(number(0)),
     "gradient_clip_algorithm": optional(one_of("norm", "value")),
-    **dict.fromkeys(
-        ("precision", "max_time", "deterministic", "fast_dev_run", "num_sanity_val_steps"), _left_to_lightning
-    ),
+    "num_sanity_val_steps": whole(0, 0),
+    **dict.fromkeys(("precision", "max_time", "deterministic", "fast_dev_run"), _left_to_lightning),
 }
 
 RULES: dict[str, Rule] = {

@@ -116,13 +116,16 @@ def _plain(composed: DictConfig, typed: Sequence[str], cwd: str) -> Config:
 
 
 def _for_hydra(arguments: list[str]) -> list[str]:
-    typed = {overrides.key_of(argument): argument for argument in arguments}
-    origin = typed.get("ckpt_path") or typed.get("init_from")
-    if origin and not typed.keys() & {"model", "experiment"}:
-        with suppress(LabError):  # the job says what is wrong with it
-            stored = checkpoints.read(find_checkpoint(origin.partition("=")[2]), "config")["config"]
-            if (name := stored["model"]["name"]) in models.names():
-                arguments.append(f"model={name}")
+    keys = list(map(overrides.key_of, arguments))
+    for index, key in enumerate(keys):
+        if key in ("ckpt_path", "init_from"):
+            with suppress(LabError):  # it may be swept; if it is wrong, the job says so
+                # Settled here, or the "latest run" of a sweep's second job would be its first.
+                checkpoint = find_checkpoint(arguments[index].partition("=")[2])
+                arguments[index] = f"{key}={checkpoint}"
+                name = checkpoints.read(checkpoint, "config")["config"]["model"]["name"]
+                if name in models.names() and not {"model", "experiment"} & set(keys):
+                    arguments.append(f"model={name}")
     if workers.is_follower():
         arguments.append("hydra.run.dir=.")
     # Hydra's parser wants the overrides in one block, but users put -m anywhere.

@@ -41,6 +41,8 @@ def go_on(folder: RunFolder, overrides: Sequence[str]) -> runs.Run | None:
     if folder.finished and not _is_longer(config, stored) and recovery.is_whole(folder.best):
         note(f"{folder.path} has finished, and is left as it is. To train it further, raise trainer.max_epochs.")
         return runs.load(folder.path)
+    if (corpus := config["data"]["path"]) and not Path(corpus).exists():
+        raise LabError(f"The corpus {corpus} is gone. Say where it is: lab resume {typed(folder.path)} data.path=...")
     check(config)
     if workers.is_follower():
         workers.follow(folder, config, recovery.starting_point(folder, config))
@@ -91,7 +93,7 @@ def _claimed(folder: RunFolder) -> Iterator[None]:
     except Stopped as stop:
         raise Stopped(stop.signum, f"Go on with: lab resume {typed(folder.path)}") from None
     except OSError as error:
-        raise storage.unwritable(Path(error.filename or folder.path), error) from error
+        raise storage.unwritable(Path(error.filename or folder.path), error, verb="use") from error
 
 
 def _is_longer(config: Config, stored: Config) -> bool:

@@ -45,7 +45,7 @@ def for_evaluation(config: Config) -> Trainer:
 
 def check(config: Config) -> None:
     """Have Lightning look at the settings that the lab leaves to it."""
-    alone = {"accelerator": "auto", "devices": 1, "strategy": "auto", "num_nodes": 1, "max_steps": -1}
+    alone = {"accelerator": "auto", "devices": 1, "strategy": "auto", "num_nodes": 1, "max_steps": -1, "profiler": None}
     _trainer(config["trainer"] | alone | ({"precision": None} if config["trainer"]["precision"] == "auto" else {}))
 
 
@@ -69,8 +69,9 @@ def _trainer(arguments: dict[str, Any]) -> Trainer:
 
 @contextmanager
 def unobtrusive() -> Iterator[None]:
-    """Silence Lightning's tips and warnings, and leave the caller's logging and random state as they were."""
+    """Silence Lightning's tips and warnings, and leave the caller's logging, threads and random state as they were."""
     levels = {log: log.level for log in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric"))}
+    threads = torch.get_num_threads()
     with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
         warnings.filterwarnings("ignore", module="lightning")
         warnings.filterwarnings("ignore", "Detected call of|Grad strides|.*find_unused_parameters")
@@ -79,5 +80,6 @@ def unobtrusive() -> Iterator[None]:
                 log.setLevel(logging.ERROR)
             yield
         finally:
+            torch.set_num_threads(threads)
             for log, level in levels.items():
                 log.setLevel(level)

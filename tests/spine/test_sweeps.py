@@ -80,3 +80,9 @@ def test_a_job_returns_its_monitored_metric(tiny, monkeypatch):
     monkeypatch.setattr(hydra_app.PlanSweep, "on_job_end", lambda _, job_return, **__: returned.append(job_return))
     run = lab.train(tiny["char2vec"])
     assert returned[0].return_value == run.metrics["val/loss"]
+
+
+def test_every_job_starts_from_the_same_latest_run(tiny):
+    source = lab.train(tiny["char2vec"])
+    sweep = lab.train(["-m", *tiny["char2vec"], "init_from=char2vec", "seed=0,1"])
+    assert [run.config["init_from"] for run in sweep] == [str(source.checkpoint)] * 2

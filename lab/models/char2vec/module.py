@@ -13,6 +13,7 @@ from lab.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
 
+WORTH_THREADS = 2**22  # products in a pass; with fewer, threads only wait for each other, and long on a busy machine
 LETTERS_LISTED = 60  # of each class
 
 
@@ -31,6 +32,8 @@ class Char2Vec(LabModule):
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
+        if len(self.letters) * self.net.output.numel() < WORTH_THREADS:
+            torch.set_num_threads(1)
         if stage == "fit" and not self.config["init_from"]:
             shares = self.data.shares["train"].tocoo()
             places = torch.from_numpy(np.stack(shares.coords))
