@@ -13,7 +13,7 @@ from lab.reporting.maps import Map
 from lab.runs import Run
 
 MAX_MAPS = 30  # of one comparison
-MAX_POINTS = 200_000  # that can be explored, in all of them
+MAX_POINTS = 60_000  # that can be explored, shared by all of them
 NEIGHBOURS = 6
 FEWEST_SHARED, MOST_SHARED = 8, 1_000
 

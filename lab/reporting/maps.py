@@ -88,7 +88,7 @@ class Map:
 def save_map(run: Run) -> None:
     picture = Map.of(run, keep_layout=True)
     count = len(picture.labels)
-    width = round(min(120 * picture.font, 640 + 24 * math.sqrt(count)))
+    width = round(min(120 * picture.font, 600 + 32 * math.sqrt(count)))
     spans = np.ptp(picture.places, axis=0)
     height = round(width * np.clip(spans[1] / max(spans[0], 1e-9), 0.4, 1))
     title = escape(f"{run.model}: {layout.caption(run, count)}")
@@ -118,6 +118,6 @@ def _shortened(label: str) -> str:
 def _width(label: str) -> float:
     """Roughly, in units of the font's size, with a gap between words."""
     if not label.isascii():
-        return 0.1 + 0.62 * max(1, cell_len(label))
+        return 0.1 + 0.62 * max(cell_len(label), 2 if max(label) >= "\U0001f000" else 1)  # new emoji are wide too
     letters = (0.32 if c in "iljtfr.,:;!'|I " else 0.9 if c in "mwMW" else 0.7 if c.isupper() else 0.6 for c in label)
     return sum(letters) + (0.2 if len(label) == 1 else 0.5)

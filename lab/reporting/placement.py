@@ -7,7 +7,6 @@ import numpy as np
 
 MAX_LABELS = 4_000  # that are tried
 _CELLS_PER_LINE = 4
-_TRIES = 150_000  # shared by all labels, so that a few may go far and a crowd stays close
 
 
 def place_labels(
@@ -19,7 +18,9 @@ def place_labels(
     taken = [0] * lines  # a bit for each cell
     points = points[:MAX_LABELS]
     on_a_line = np.ptp(points[:, 1]) < 1  # then up and down mean nothing, and labels had better go there
-    shifts = _shifts(min(2_000, _TRIES // len(points)), sideways_cost=30 if on_a_line else 1.1)
+    # A few labels all find a place. Those of a crowd stay close or are left out, or they would blur the map's shape.
+    reach = canvas[0] * (0.3 if len(points) <= 100 else 0.03)
+    shifts = _shifts(round(reach / (2 * cell)), sideways_cost=30 if on_a_line else 1.1)
     centres = {}
     for row, ((x, y), width) in enumerate(zip(points.tolist(), widths, strict=False)):
         span = math.ceil(width / cell)
@@ -34,8 +35,8 @@ def place_labels(
     return centres
 
 
-def _shifts(count: int, sideways_cost: float) -> list[list[int]]:
-    """Steps of two cells in every direction, the cheapest first."""
-    reach = math.isqrt(count)
-    shifts = 2 * (np.indices((2 * reach + 1, 2 * reach + 1)).reshape(2, -1).T - reach)
-    return shifts[np.argsort(np.square(shifts) @ [sideways_cost, 1], kind="stable")[:count]].tolist()
+def _shifts(steps: int, sideways_cost: float) -> list[list[int]]:
+    """Moves of up to so many steps of two cells, the cheapest first."""
+    moves = np.indices((2 * steps + 1, 2 * steps + 1)).reshape(2, -1).T - steps
+    moves = moves[np.hypot(*moves.T) <= steps + 0.5]
+    return (2 * moves[np.argsort(np.square(moves) @ [sideways_cost, 1], kind="stable")]).tolist()

@@ -131,7 +131,8 @@ def test_a_large_map_can_be_searched_hovered_and_zoomed(run_with, page):
     everything = labels.all_text_contents()
     assert "w0" in everything and "w9876" not in everything
 
-    page.get_by_label("Find a token").fill("W9876")
+    type_twice = """(input) => setTimeout(() => ["w1", "W9876"].map((text) => input.oninput(input.value = text)))"""
+    page.get_by_label("Find a token").evaluate(type_twice)  # the second search must not wait for the first
     neighbours = [token for token, _ in run.most_similar("w9876", topn=gallery.NEIGHBOURS)]
     expect(page.locator(".neighbours button")).to_have_text(neighbours)
     labels.get_by_text(neighbours[0], exact=True).hover(force=True)

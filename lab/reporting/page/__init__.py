@@ -31,12 +31,13 @@ def _section(comparison: Comparison) -> dict[str, Any]:
     by_setting = grouped(panels, lambda panel: panel.setting)
     # Where they fit, a column for each setting and a row for each seed.
     as_grid = 2 <= len(by_setting) <= 5 and len(set(map(len, by_setting))) == 1
+    opening = max(panels, key=lambda panel: panel.setting.best, default=None)  # it keeps all its points
     return {
         "comparison": comparison,
         "panels": panels,
         "columns": len(by_setting) if as_grid else min(len(panels), 3 if len(panels) % 3 == 0 else 4),
         "rows": len(by_setting[0]) if as_grid else None,
-        "opening": max(panels, key=lambda panel: panel.setting.best, default=None),
+        "opening": opening,
         "samples": [
             (panel.title if panels[1:] else "", title, text)
             for panel, *_ in by_setting
@@ -45,5 +46,7 @@ def _section(comparison: Comparison) -> dict[str, Any]:
         "disparities": gallery.disparities(panels),
         "against_setting": charts.against_setting(comparison),
         "curves": charts.training_curves(comparison),
-        "maps": [panel.for_explorer(gallery.MAX_POINTS // len(panels)) for panel in panels],
+        "maps": [
+            panel.for_explorer(gallery.MAX_POINTS // (1 if panel is opening else len(panels))) for panel in panels
+        ],
     }

@@ -1,9 +1,10 @@
 const FONT = getComputedStyle(document.body).fontFamily;
+const BUTTONS = ["toImage", "zoom2d", "pan2d", "zoomIn2d", "zoomOut2d"];
 const PLOT_OPTIONS = {
   responsive: true,
   displaylogo: false,
   showTips: false,
-  modeBarButtons: [["toImage", "zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d"]],
+  modeBarButtons: [[...BUTTONS, "resetScale2d"]],
   toImageButtonOptions: { format: "svg", width: null, height: null },
 };
 const dataOf = (element) => JSON.parse(element.querySelector(":scope > script").textContent);

@@ -3,6 +3,7 @@
 const MOST_DOTS = 3000;
 const MOST_LABELS = 700;
 const NUDGES = [[0, 0], [0, 0.6], [0, -0.6], [0.7, 0], [-0.7, 0], [0, 1.2], [0, -1.2]]; // in font sizes
+const PADDING = 1.12;
 const HIGHLIGHT = "#111827";
 
 const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -15,6 +16,9 @@ class Explorer {
     [this.choice, this.search, this.plot, this.found, this.neighbours, this.about] =
       ["select", "input", ".map", ".found", ".neighbours", ".about"].map((selector) => root.querySelector(selector));
     this.ruler = element("canvas").getContext("2d");
+    // Made once: new options make Plotly start the plot afresh, and two such starts in a row never end.
+    const home = { name: "Show everything", icon: Plotly.Icons.home, click: () => this.show(this.everything) };
+    this.options = { ...PLOT_OPTIONS, modeBarButtons: [[...BUTTONS, home]], doubleClick: false };
     this.choice.onchange = () => this.open();
     this.search.oninput = () => this.find();
     for (const figure of root.closest("section").querySelectorAll("[data-map]")) {
@@ -26,7 +30,7 @@ class Explorer {
     }
     this.open();
     this.plot.on("plotly_relayout", () => this.draw(this.plot.layout.xaxis.range, this.plot.layout.yaxis.range));
-    this.plot.on("plotly_doubleclick", () => this.show(this.everything, 1.12));
+    this.plot.on("plotly_doubleclick", () => this.show(this.everything));
     this.plot.on("plotly_hover", ({ points }) => this.describe(points[0].customdata));
     addEventListener("resize", () => this.find());
   }
@@ -62,9 +66,9 @@ class Explorer {
     const { x, y } = this.map;
     this.chosen = row;
     this.describe(row ?? 0);
-    if (row === undefined || x.length <= 200) return this.show(this.everything, 1.12);
+    if (row === undefined || x.length <= 200) return this.show(this.everything);
     const distances = x.map((_, other) => Math.hypot(x[other] - x[row], y[other] - y[row]));
-    this.show([...this.everything].sort((a, b) => distances[a] - distances[b]).slice(0, 120), 1.2);
+    this.show([...this.everything].sort((a, b) => distances[a] - distances[b]).slice(0, 120));
   }
 
   describe(row) {
@@ -80,10 +84,10 @@ class Explorer {
     return element("button", { textContent: this.title(row), onclick: () => this.visit(row) });
   }
 
-  show(rows, padding) {
+  show(rows) {
     const [xs, ys] = [this.map.x, this.map.y].map((axis) => rows.map((row) => axis[row]).sort((a, b) => a - b));
     const sizes = [this.plot.clientWidth, this.plot.clientHeight];
-    let scales = [xs, ys].map((values, axis) => (padding * (values.at(-1) - values[0] || 1)) / sizes[axis]);
+    let scales = [xs, ys].map((values, axis) => (PADDING * (values.at(-1) - values[0] || 1)) / sizes[axis]);
     if (!this.map.line) scales = scales.map(() => Math.max(...scales));
     const [xRange, yRange] = [xs, ys].map((values, axis) =>
       [-1, 1].map((side) => (values[0] + values.at(-1) + side * scales[axis] * sizes[axis]) / 2),
@@ -137,9 +141,7 @@ class Explorer {
       hoverlabel: { bgcolor: "white", bordercolor: "#7b8794", font: { family: FONT, size: 15, color: HIGHLIGHT } },
       showlegend: false,
     };
-    const home = { name: "Show everything", icon: Plotly.Icons.home, click: () => this.show(this.everything, 1.12) };
-    const modeBarButtons = [[...PLOT_OPTIONS.modeBarButtons[0].slice(0, -1), home]];
-    Plotly.react(this.plot, traces, layout, { ...PLOT_OPTIONS, modeBarButtons, doubleClick: false });
+    Plotly.react(this.plot, traces, layout, this.options);
   }
 }
 
