@@ -201,3 +201,12 @@ def test_glove_comes_from_the_hub_after_its_size_is_told(animals, glove, monkeyp
 def test_refusals(glove, rows, experiment, complaint):
     with pytest.raises(LabError, match=complaint):
         train(f"experiment={experiment}", write("t.tsv", rows), glove)
+
+
+def test_a_run_goes_on_without_its_word_vectors_but_not_with_others(animals, glove):
+    run = train("experiment=emoji_sum", animals, glove, "trainer.max_epochs=1")
+    Path("other.txt").write_text("dog " + "1 " * 23 + "1\n")
+    with pytest.raises(LabError, match="not the one"):
+        lab.resume(run.folder, ["trainer.max_epochs=2", "data.word_vectors=other.txt"])
+    Path("glove.6B.zip").unlink()
+    assert lab.resume(run.folder, ["trainer.max_epochs=2"]).config["trainer"]["max_epochs"] == 2

@@ -1,5 +1,6 @@
 """Descriptions in batches, with their true terms and with false ones."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,7 +59,6 @@ class DescriptionData(LabData):
 
         kind = SentenceReader if self.config["model"]["encoder"] == "sentence" else WordReader
         self.reader = kind(self.config, vocabulary, texts)
-        self.fingerprint += self.reader.fingerprint
         self.examples = {
             split: Examples(
                 self.reader(texts[split]),
@@ -77,6 +77,9 @@ class DescriptionData(LabData):
             self.shown = rows_to_show(vocabulary)
         true_pairs = [vocabulary["learned"], vocabulary["held_out"], *(e.true_pairs for e in self.examples.values())]
         self._true_codes = np.unique(_codes(*np.concatenate(true_pairs).T))
+        # The pairs count too, because those of dataset=unicode come from packages, which get upgraded.
+        pairs_read = b"".join(examples.true_pairs.tobytes() for examples in self.examples.values())
+        self.fingerprint += f":reader={self.reader.fingerprint}:pairs={hashlib.sha256(pairs_read).hexdigest()}"
         return vocabulary
 
     def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:

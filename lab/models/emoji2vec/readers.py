@@ -1,5 +1,6 @@
 """From descriptions to the frozen vectors that the net starts from: one for the sentence, or one for each word."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -41,16 +42,17 @@ class SentenceReader:
 
 
 class WordReader:
-    fingerprint = ""  # the word vectors are in the checkpoint, so a run goes on without their file
-
     def __init__(self, config: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
         options, self.in_order = config["data"], config["model"]["encoder"] == "bigru"
         every_text = sorted({text for each in texts.values() for text in each})
-        if "words" not in vocabulary:
-            file = Path(options["word_vectors"] or hub.glove_zip())
-            chosen = Lexicon.select(read_vectors(file, options["word_vectors_member"]), every_text)
+        file, kept = options["word_vectors"], vocabulary.get("words", [])
+        # A checkpoint has the words that it needs, so a run goes on without their file. New descriptions may need more.
+        if not kept or ("train" in texts and file and Path(file).exists()):
+            vectors = read_vectors(Path(file or hub.glove_zip()), options["word_vectors_member"])
+            chosen = Lexicon.select(vectors, every_text, kept)
             vocabulary |= {"words": chosen.tokens, "word_vectors": chosen.matrix}
         self.lexicon = Lexicon(vocabulary["words"], vocabulary["word_vectors"])
+        self.fingerprint = hashlib.sha256(self.lexicon.matrix.tobytes()).hexdigest()
         self.width = self.lexicon.matrix.shape[1]
         words = {word for text in every_text for word in words_of(text)}
         missing = sorted(word for word in words if word not in self.lexicon)

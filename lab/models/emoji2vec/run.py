@@ -20,7 +20,8 @@ _ASKS_FOR_TONE = re.compile(r"skin[ _-]?(tone|colou?r)|(light|medium|dark|brown|
 
 class EmojiRun(Run):
     def example(self) -> list[str]:
-        return ["search", "a night at the movies" if self.config["data"]["path"] is None else "TEXT"]
+        name = self.snapshot.metadata["name"][self.snapshot.rows_to_draw()[0]]
+        return ["search", "a night at the movies" if self.config["data"]["path"] is None else name]
 
     def spellings(self, token: str) -> Iterable[str]:
         return [self._by_bare_form.get(spelling.bare(form), form) for form in super().spellings(token)]

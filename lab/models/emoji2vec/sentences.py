@@ -43,8 +43,8 @@ class SentenceEncoder:
             batches += [alike[start : start + size] for start in range(0, len(alike), size)]
 
         network, sums = self.network, None
-        # A batch to a thread scales better than threads within a batch, and gives the same bits for any number.
-        with ThreadPoolExecutor(_cores()) as pool:
+        # A batch to each core scales better than cores within a batch. Torch spreads a batch over them by itself.
+        with ThreadPoolExecutor(_cores() if self.weights.suffix == ".onnx" else 1) as pool:
             encoded = pool.map(lambda batch: network(np.stack([ids for _, ids in batch])), batches)
             if progress:
                 from tqdm import tqdm
@@ -105,6 +105,7 @@ def _transformers(folder: Path) -> Network:
         ) from error
     import torch
 
+    transformers.logging.disable_progress_bar()
     model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
     return torch.no_grad()(lambda ids: model(torch.from_numpy(ids)).last_hidden_state.float().numpy())
 

@@ -14,10 +14,11 @@ _WORD = re.compile(rf"[^\s{re.escape(string.punctuation)}‘’“”„«»–�
 
 class Lexicon(Vectors):
     @classmethod
-    def select(cls, vectors: Vectors, texts: Iterable[str]) -> "Lexicon":
-        """The words of the texts and the commonest others, which vector files list first."""
+    def select(cls, vectors: Vectors, texts: Iterable[str], kept: Iterable[str]) -> "Lexicon":
+        """The words of the texts, the words `kept`, and the commonest others, which vector files list first."""
         whole = cls(vectors.tokens, vectors.matrix)
-        rows = sorted({*range(min(COMMON_WORDS, len(whole))), *(row for text in texts for row in whole.find(text))})
+        wanted = {row for text in texts for row in whole.find(text)} | {whole.rows[w] for w in kept if w in whole.rows}
+        rows = sorted(wanted.union(range(min(COMMON_WORDS, len(whole)))))
         return cls([whole.tokens[row] for row in rows], whole.matrix[rows].astype(np.float16))
 
     def spellings(self, token: str) -> Iterable[str]:
