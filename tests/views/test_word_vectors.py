@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 import pickle
 import zipfile
 
@@ -202,6 +203,15 @@ def test_a_file_is_parsed_once_until_it_changes(read, tmp_path, monkeypatch):
         patch.delattr(parsing, "parse")
         assert (read_vectors(tmp_path / "vectors").matrix == MATRIX).all()
     assert read(GLOVE.replace("the", "one")).tokens[0] == "one"
+
+
+def test_an_export_replaces_neither_a_link_nor_a_pipe(tmp_path):
+    (tmp_path / "link").symlink_to("target")
+    write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "link")
+    assert read_vectors(tmp_path / "target").tokens == TOKENS
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(LabError, match="Name a file"):
+        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "pipe")
 
 
 def test_a_refused_export_leaves_the_previous_file(tmp_path):

@@ -27,8 +27,9 @@ def write_vectors(vectors: Vectors, path: Path, format: str | None = None) -> No
     format = format or _BY_SUFFIX.get(Path(name.removesuffix(".gz")).suffix, "word2vec")
     if format not in FORMATS:
         raise LabError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
-    if path.is_dir():
-        raise LabError(f"{path} is a folder. Name a file, such as {path / 'vectors.txt'}")
+    if path.exists() and not path.is_file():
+        raise LabError(f"{path} is a folder, a pipe or a device. Name a file, such as vectors.txt")
+    path = path.resolve() if path.is_symlink() else path  # replace the file, not the link to it
     matrix = np.ascontiguousarray(vectors.matrix, "<f4")
     if not np.isfinite(matrix).all():
         raise LabError("The vectors hold NaN or infinity. Train again with a lower learning rate.")
