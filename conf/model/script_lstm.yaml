@@ -12,8 +12,8 @@ model:
   optimizer: whitened # or adamw
   lr: 0.025
   weight_decay: null
-  cache_size: 500 # recent tokens
-  temperature: 0.9 # this and top_k are the defaults of `lab generate`
+  cache_size: 1000 # recent tokens
+  temperature: 0.85 # this and top_k are the defaults of `lab generate`
   top_k: null
   monitor: val/loss
   monitor_mode: min

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from lab.errors import LabError
-from lab.models.script_lstm.author import draw
+from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
+from lab.models.script_lstm.sampling import Sampler
 from lab.models.script_lstm.tokens import is_word, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
@@ -83,8 +84,21 @@ def test_a_prime_finds_the_tokens_of_the_corpus(kind, prime, read, capsys):
 )
 def test_draws_follow_the_distribution(temperature, top_k, top_p, expected):
     p = np.tile(np.float32([1, 6, 0, 3]), (20_000, 1))
-    drawn = draw(p, temperature, top_k, top_p, np.random.default_rng(0))
+    drawn = Sampler(temperature, top_k, top_p, np.random.default_rng(0)).draw(p)
     assert np.bincount(drawn, minlength=4) / len(p) == pytest.approx(expected, abs=0.01)
+
+
+def test_drawing_by_bands_keeps_the_distribution(run):
+    predictor = Predictor(run.config["model"], run.weights | {"cache_settings": np.float32([0.3, 0.001])}, 1)
+    for id in [300, 400, 5] * 5 + [run.index("the")]:
+        predictor.read(np.array([id]))
+    allowed = np.arange(len(run))[None] % 3 > 0
+    expected = (predictor.probabilities() ** (1 / 0.9) * allowed)[0]
+    sampler = Sampler(0.9, None, None, np.random.default_rng(0))
+    drawn = np.bincount([sampler.choose(predictor, allowed)[0] for _ in range(10_000)], minlength=len(run))
+    assert predictor.bands
+    assert not drawn[~allowed[0]].any()
+    assert drawn.cumsum() / drawn.sum() == pytest.approx(expected.cumsum() / expected.sum(), abs=0.025)
 
 
 @pytest.mark.parametrize("options", [{"length": 10**7}, {"temperature": -1}, {"top_p": 2}, {"top_k": 0}, {"seed": -1}])

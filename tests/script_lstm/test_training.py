@@ -11,7 +11,7 @@ import torch
 import lab
 from lab.errors import LabError
 from lab.formats import text
-from lab.models.script_lstm import corpus, recall
+from lab.models.script_lstm import corpus, recency
 from lab.models.script_lstm.predictor import Predictor
 
 SETTINGS = {"encoding": "utf-8", "tokens": "words", "min_count": 2, "max_vocabulary": None}
@@ -24,7 +24,7 @@ def ids_of(run, path):
 
 def plain_perplexity(run, ids, cached):
     """Token by token over the full distribution, in code that shares nothing with evaluation."""
-    weights = run.weights if cached else run.weights | {"cache_settings": np.zeros(2)}
+    weights = run.weights if cached else run.weights | {"cache_settings": np.float32([0, 1])}
     predictor, total = Predictor(run.config["model"], weights, 1), 0.0
     for before, target in zip([run.tokens.index("\n"), *ids], ids, strict=False):
         predictor.read(np.array([before]))
@@ -116,7 +116,7 @@ def test_fine_tuning_keeps_the_vocabulary_and_starts_ahead(trained, short_text):
 
 
 def test_the_cache_is_switched_off_where_it_does_not_help():
-    assert recall.tune(torch.full((99,), -1.0), torch.zeros(99, len(recall.SHARPNESSES)))[0] == 0
+    assert recency.tune(np.full(99, 0.3), np.zeros(99), np.ones(99))[0] == 0
 
 
 def test_the_peer_learns(tmp_path):

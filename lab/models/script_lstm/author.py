@@ -9,6 +9,7 @@ import numpy as np
 from lab.config import Config
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
+from lab.models.script_lstm.sampling import Sampler
 from lab.models.script_lstm.tokens import TIE, Writer, is_word
 from lab.models.script_lstm.vocabulary import Vocabulary
 
@@ -23,9 +24,10 @@ class Author:
         writable = habits["counts"] > 0
         writable[self.vocabulary.unknown] = False
         # A mark may stand only beside what it stood beside in the corpus, which keeps spacing natural.
-        self.allowed = habits["follows"][:, habits["kinds"]] & writable  # [kind of the last token, next token]
+        self.allowed = (
+            habits["follows"].take(habits["kinds"], axis=1) & writable
+        )  # [kind of the last token, next token]
         self.words = self.is_word & writable
-        self.allowed[~self.allowed.any(axis=1)] = self.words
 
     def write(
         self,
@@ -39,9 +41,9 @@ class Author:
     ) -> Iterator[list[str]]:
         """The next piece of each sample, from the prime to the last of `length` new words."""
         temperature = self.settings["temperature"] if temperature is None else temperature
-        rng, tokens = np.random.default_rng(seed), self.vocabulary.tokens
+        sampler = Sampler(temperature, top_k or self.settings["top_k"], top_p, np.random.default_rng(seed))
         ids, last = read_prime(prime, self.vocabulary, self.habits["speakers"])
-        spaced = self.vocabulary.kind == "whitespace"
+        tokens, spaced = self.vocabulary.tokens, self.vocabulary.kind == "whitespace"
         drafts = [_Draft(Writer(spaced, self.habits["wrap"], prime, last), length) for _ in range(samples)]
         yield [prime] * samples
 
@@ -50,26 +52,12 @@ class Author:
             predictor.read(chosen := np.full(samples, id))
         while any(draft.words_left >= 0 for draft in drafts):
             allowed = self.allowed[self.habits["kinds"][chosen]]
-            allowed[[draft.since_word >= MOST_BETWEEN_WORDS for draft in drafts]] = self.words
-            p = (predictor.probabilities() + 1e-30) * allowed
-            chosen = draw(p, temperature, top_k or self.settings["top_k"], top_p, rng)
+            allowed[np.arange(samples), chosen] &= self.habits["doubled"][chosen]
+            stuck = ~allowed.any(axis=1) | [draft.since_word >= MOST_BETWEEN_WORDS for draft in drafts]
+            allowed[stuck] = self.words
+            chosen = sampler.choose(predictor, allowed)
             yield [draft.add(tokens[id], self.is_word[id]) for draft, id in zip(drafts, chosen, strict=True)]
             predictor.read(chosen)
-
-
-def draw(p: np.ndarray, temperature: float, top_k: int | None, top_p: float | None, rng: Any) -> np.ndarray:
-    """One column for each row of `p`, which need not sum to 1."""
-    if temperature < 1e-3:
-        return p.argmax(1)
-    with np.errstate(divide="ignore"):
-        p = np.exp(np.log(p / p.max(1, keepdims=True)) / min(temperature, 1e3))
-    if top_k or top_p:
-        ranked = np.sort(p, axis=1)[:, ::-1][:, :top_k]
-        mass = ranked.cumsum(1)
-        last = (mass < (top_p or 1) * mass[:, -1:]).sum(1, keepdims=True)
-        p *= p >= np.take_along_axis(ranked, last, 1)
-    mass = p.cumsum(1, dtype=np.float64)  # in float32, the rarest words would add nothing
-    return (mass <= rng.random((len(p), 1)) * mass[:, -1:]).sum(1)
 
 
 @dataclass

@@ -16,10 +16,16 @@ def observe(ids: np.ndarray, tokens: list[str], text: str) -> dict[str, Any]:
     counts, kinds = np.bincount(ids, minlength=len(tokens)), _kinds(tokens)
     follows = np.zeros((MARKS, MARKS), bool)  # [kind, kind of the next token]
     follows[kinds[ids[:-1]], kinds[ids[1:]]] = True
-    follows[~follows.any(axis=1), WORD] = True
     headings = _heading_counts(ids, tokens, kinds)
     speakers = (headings >= 3) & (headings >= 0.25 * counts) & (kinds == WORD)
-    return {"counts": counts, "speakers": speakers, "kinds": kinds, "follows": follows, "wrap": wrap_width(text)}
+    return {
+        "counts": counts,
+        "speakers": speakers,
+        "kinds": kinds,
+        "follows": follows,
+        "doubled": np.bincount(ids[1:][ids[1:] == ids[:-1]], minlength=len(tokens)) > 0,  # as in "no no"
+        "wrap": wrap_width(text),
+    }
 
 
 def wrap_width(text: str) -> int | None:

@@ -5,17 +5,18 @@ import torch
 from torch import Tensor
 
 from lab.config import Config
-from lab.models.script_lstm import recall, sizing
+from lab.models.script_lstm import recency, sizing
 from lab.models.script_lstm.author import Author
 from lab.models.script_lstm.data import PADDING, ScriptData
 from lab.models.script_lstm.net import LanguageModel
 from lab.models.script_lstm.optimizer import WhitenedAdamW
+from lab.models.script_lstm.recall import Recall
 from lab.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
 
 WARM_UP, COOL_DOWN = 0.03, 0.6  # shares of the schedule
-MATRIX_RATE = 0.16  # of model.lr, for whitened steps
+MATRIX_RATE, MATRIX_DECAY = 0.032, 6  # factors on model.lr and model.weight_decay, for whitened steps
 SAMPLE_WORDS = 60
 
 
@@ -41,8 +42,10 @@ class ScriptLSTM(LabModule):
         groups = [
             {"params": tables, "whiten": False, "weight_decay": decay},
             {"params": vectors, "whiten": False, "weight_decay": 0.0},
-            {"params": matrices, "whiten": whiten, "weight_decay": decay, "lr": lr * (MATRIX_RATE if whiten else 1)},
+            {"params": matrices, "whiten": whiten, "weight_decay": decay},
         ]
+        if whiten:
+            groups[-1] |= {"lr": lr * MATRIX_RATE, "weight_decay": decay * MATRIX_DECAY}
         return WhitenedAdamW(groups, lr, torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32)
 
     def schedule(self, done: float) -> float:
@@ -60,20 +63,21 @@ class ScriptLSTM(LabModule):
 
     def measure(self, batch: Batch) -> Rows:
         if self.carried is None:
-            self.recall = recall.Recall(self.settings["cache_size"])
+            self.recall = Recall(self.settings["cache_size"])
         log_p, states = self._read(batch)
-        return {"target": batch[1], "log_p": log_p, "recalled": self.recall(states, batch[1], log_p)}
+        for_word, votes = self.recall(states, batch[1])
+        return {"target": batch[1], "log_p": log_p, "for_word": for_word, "votes": votes}
 
     def summarise(self, split: str, rows: Rows) -> Metrics:
         real = rows["target"] != PADDING
-        log_p, recalled = rows["log_p"][real].double(), rows["recalled"][real]
+        log_p, for_word, votes = (rows[name][real].double() for name in ("log_p", "for_word", "votes"))
+        evidence = log_p.exp().clamp(min=1e-300).numpy(), for_word.numpy(), votes.numpy()
         if split == "val":
-            self.net.cache_settings.copy_(torch.tensor(recall.tune(log_p, recalled)))
-        loss, cached = -log_p.mean().item(), recall.mixed_loss(log_p, recalled, *self.net.cache_settings.tolist())
+            self.net.cache_settings.copy_(torch.tensor(recency.tune(*evidence)))
         return {
-            "loss": loss,
-            "perplexity": float(np.exp(loss)),
-            "perplexity_cached": float(np.exp(cached)),
+            "loss": -log_p.mean().item(),
+            "perplexity": (-log_p.mean()).exp().item(),
+            "perplexity_cached": math.exp(recency.mixed_loss(*evidence, *self.net.cache_settings.tolist())),
             "unknown_share": (rows["target"][real] == self.data.unknown).double().mean().item(),
             "vocabulary_size": len(self.net.table),
         }

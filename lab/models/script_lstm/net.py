@@ -25,14 +25,14 @@ class LanguageModel(nn.Module):
         else:
             self.output_table = nn.Parameter(0.05 * torch.randn(words, hidden))
         self.softmax = BandedSoftmax(counts, dim if self.tied else hidden, settings["softmax"] == "banded")
-        self.register_buffer("cache_settings", torch.tensor([0.0, 9.0]))  # weight and sharpness, tuned on validation
+        self.register_buffer("cache_settings", torch.tensor([0.0, 1.0]))  # weight and doubt; see recency.py
 
     def forward(
         self, inputs: Tensor, targets: Tensor, counted: list[int], state: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Inputs and targets are (steps, rows).
 
-        Returns the targets' log-probabilities, the top layer's outputs (steps, rows, hidden), and the state to go on
+        Returns the targets' log-probabilities, what the softmax saw (steps, rows, width), and the state to go on
         from (rows, parts, layers, hidden), whose parts are h and, in an LSTM, c.
         """
         vectors = self._drop(F.embedding(inputs, self.table), self.dropout) * self.input_gain
@@ -42,7 +42,7 @@ class LanguageModel(nn.Module):
             features = F.linear(features, self.output_gain[:, None] * self.projection.weight)
         table = self.table if self.tied else self.output_table
         log_p = self.softmax(features.flatten(0, 1), table, targets.flatten(), counted)
-        return log_p.view_as(targets), outputs, state
+        return log_p.view_as(targets), features, state
 
     def _recur(self, vectors: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         parts = None if state is None else state.movedim(0, 2).contiguous()
