@@ -40,7 +40,7 @@ def descriptions(tmp_path_factory):
 def tiny(short_text, descriptions):
     """For each model, the overrides of a run that trains in about a second."""
     return {
-        "char2vec": ["model=char2vec", f"data.path={short_text}"],
+        "char2vec": ["model=char2vec", f"data.path={short_text}", "trainer.max_epochs=4"],
         "emoji2vec": ["model=emoji2vec", f"data.path={descriptions}", "trainer.max_epochs=3"],
         "script_lstm": [
             "model=script_lstm",

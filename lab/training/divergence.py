@@ -18,7 +18,8 @@ class StopOnNaN(Callback):
     def on_validation_start(self, trainer: Trainer, module: Any) -> None:
         check_finite(module)
 
-    on_validation_end = on_validation_start
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        check_finite(module)
 
 
 def check_finite(module: Any) -> None:

@@ -1,3 +1,4 @@
+import math
 import warnings
 
 import numpy as np
@@ -41,9 +42,12 @@ class Char2Vec(LabModule):
             self.net.start_from(table.float().coalesce())
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.LBFGS(
-            self.parameters(), max_iter=self.settings["iterations"], history_size=20, line_search_fn="strong_wolfe"
-        )
+        return torch.optim.LBFGS(self.parameters(), history_size=20, line_search_fn="strong_wolfe")
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        # Short epochs at first, so that curves and snapshots show the map forming: a dozen iterations do most of it.
+        iterations = math.ceil(self.settings["iterations"] * ((self.progress.step + 1) / self.progress.total) ** 3)
+        self.trainer.optimizers[0].param_groups[0].update(max_iter=iterations, max_eval=iterations + 25)
 
     def training_step(self, batch: Batch) -> Tensor:
         mine = self._cross_entropy("train", batch) * self.ranks.count  # processes average their gradients

@@ -50,7 +50,7 @@ class SkipGram(nn.Module):
         axes, _, _ = torch.svd_lowrank(shares * letter_weights * class_weights, q=min(letters, dim + 16), niter=4)
         axes = axes[:, 1 : dim + 1]  # the first axis only repeats the frequencies
         axes *= axes[0].sign()
-        hidden, output = 0.01 * torch.randn_like(self.hidden), 0.01 * torch.randn_like(self.output)
+        hidden, output = 0.001 * torch.randn_like(self.hidden), 0.001 * torch.randn_like(self.output)
         hidden[:, : axes.shape[1]] += 0.4 * axes * letter_weights
         output[..., -1] = (by_class + 1e-7).log().view_as(output[..., -1])
         self.hidden.copy_(hidden / self.hidden_scale)
