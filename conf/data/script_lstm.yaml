@@ -7,6 +7,6 @@ data:
   encoding: utf-8
   tokens: words # words, subwords or whitespace
   min_count: 2 # rarer words are unknown, and rarer pieces are not made; whitespace keeps every word
-  max_vocabulary: null # 50,000 words or 8,000 subwords
+  max_vocabulary: null # 50,000 words or, by the size of the corpus, up to 8,000 subwords
   batch_size: null # follows the size of the corpus
   sequence_length: 32

@@ -37,6 +37,12 @@ def test_any_settings_reach_the_length_without_a_placeholder(run, options):
     assert not re.search("<unk>|⁀", text)
 
 
+def test_even_the_likeliest_text_does_not_loop(run):
+    tokens = split_words(run.generate(length=300, temperature=0))
+    passages = [tuple(tokens[start : start + 12]) for start in range(len(tokens) - 12)]
+    assert len(set(passages)) == len(passages)
+
+
 def test_spacing_is_natural(run):
     text = run.generate(length=1500, seed=0)
     assert not re.search(r" [,.:?!)\]]|[(\[] |\w[(\[]|^[ ,:)]| $|[,;][a-z]", text.replace("...", "…"), re.MULTILINE)

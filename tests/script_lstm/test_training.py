@@ -67,7 +67,7 @@ def test_every_held_out_token_is_scored_once_and_none_is_trained_on():
     Path("numbers.txt").write_text("".join(f"w{n}\n" for n in range(50_000)))
     config = {"data": SETTINGS | {"tokens": "whitespace"}}
     data = ScriptData(config, {"all": [Path("numbers.txt")]})
-    assert sum(map(len, data.ids.values())) == 100_000
+    assert sum(map(len, data.ids.values())) == 100_000 - 1  # the last line break is left out
     for split in ("val", "test"):
         targets = torch.cat([batch[1] for batch in data.batches(split, None)], 1)
         assert len(targets) > 1
@@ -85,6 +85,14 @@ def test_tokens_do_not_depend_on_where_chunks_end(kind, end, monkeypatch):
     chunked = corpus.read(source, SETTINGS | {"tokens": kind}, None)
     assert chunked["tokens"] == whole["tokens"]
     assert chunked["train"].tolist() == whole["train"].tolist()
+
+
+def test_spacing_changes_neither_tokens_nor_split(short_text):
+    clean = short_text.read_text(encoding="utf-8")
+    Path("loose.txt").write_text("\n" + clean.replace(" ", "\u00a0 ").replace("\n", " \t\n") + "\n\n", encoding="utf-8")
+    first, second = (corpus.read({"all": [path]}, SETTINGS, None) for path in (short_text, Path("loose.txt")))
+    assert first["tokens"] == second["tokens"]
+    assert all(np.array_equal(first[split], second[split]) for split in ("train", "val", "test"))
 
 
 @pytest.mark.parametrize("heading", ["{}: ", "{}:\n", "{}.  ", "{} : "])

@@ -1,7 +1,7 @@
-"""Writing new text: choosing each next token, and knowing when the text is long enough."""
+"""Writing new text: what may come next, and when the text is long enough."""
 
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,20 +14,19 @@ from lab.models.script_lstm.tokens import TIE, Writer, is_word
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 MOST_BETWEEN_WORDS = 12  # tokens. A word is forced after them, so that any settings reach the length.
+LONGEST_ECHO = 8  # tokens that may repeat an earlier passage; so no loop goes on
+PASSAGES_KEPT = 5_000
 
 
 class Author:
     def __init__(self, config: Config, habits: dict[str, Any], weights: dict[str, np.ndarray]) -> None:
         self.settings, self.habits, self.weights = config["model"], habits, weights
         self.vocabulary = Vocabulary(habits["tokens"], config["data"]["tokens"])
-        self.is_word = np.fromiter(map(is_word, self.vocabulary.tokens), bool)
         writable = habits["counts"] > 0
         writable[self.vocabulary.unknown] = False
+        self.words = np.fromiter(map(is_word, self.vocabulary.tokens), bool) & writable
         # A mark may stand only beside what it stood beside in the corpus, which keeps spacing natural.
-        self.allowed = (
-            habits["follows"].take(habits["kinds"], axis=1) & writable
-        )  # [kind of the last token, next token]
-        self.words = self.is_word & writable
+        self.follows = habits["follows"].take(habits["kinds"], axis=1) & writable  # [kind of a token, next token]
 
     def write(
         self,
@@ -43,33 +42,42 @@ class Author:
         temperature = self.settings["temperature"] if temperature is None else temperature
         sampler = Sampler(temperature, top_k or self.settings["top_k"], top_p, np.random.default_rng(seed))
         ids, last = read_prime(prime, self.vocabulary, self.habits["speakers"])
-        tokens, spaced = self.vocabulary.tokens, self.vocabulary.kind == "whitespace"
-        drafts = [_Draft(Writer(spaced, self.habits["wrap"], prime, last), length) for _ in range(samples)]
+        spaced, wrap = self.vocabulary.kind == "whitespace", self.habits["wrap"]
+        drafts = [_Draft(self, Writer(spaced, wrap, prime, last), ids, length) for _ in range(samples)]
         yield [prime] * samples
 
         predictor = Predictor(self.settings, self.weights, samples)
         for id in ids:
-            predictor.read(chosen := np.full(samples, id))
+            predictor.read(np.full(samples, id))
         while any(draft.words_left >= 0 for draft in drafts):
-            allowed = self.allowed[self.habits["kinds"][chosen]]
-            allowed[np.arange(samples), chosen] &= self.habits["doubled"][chosen]
-            stuck = ~allowed.any(axis=1) | [draft.since_word >= MOST_BETWEEN_WORDS for draft in drafts]
-            allowed[stuck] = self.words
-            chosen = sampler.choose(predictor, allowed)
-            yield [draft.add(tokens[id], self.is_word[id]) for draft, id in zip(drafts, chosen, strict=True)]
+            chosen = sampler.choose(predictor, np.array([draft.allowed() for draft in drafts]))
+            yield [draft.add(id) for draft, id in zip(drafts, chosen.tolist(), strict=True)]
             predictor.read(chosen)
 
 
-@dataclass
 class _Draft:
     """One sample. It ends where a word too many would start, so its last word keeps its pieces and punctuation."""
 
-    writer: Writer
-    words_left: int
-    since_word: int = 0
-    held: str = ""  # line breaks and opening marks, which are written only if a word follows
+    def __init__(self, author: Author, writer: Writer, prime: list[int], length: int) -> None:
+        self.author, self.writer = author, writer
+        self.words_left, self.since_word = length, 0
+        self.passage = deque(prime, LONGEST_ECHO)
+        self.sequels: dict[tuple[int, ...], list[int]] = {}  # the tokens that have followed each passage
+        self.held = ""  # line breaks and opening marks, which are written only if a word follows
 
-    def add(self, token: str, word: bool) -> str:
+    def allowed(self) -> np.ndarray:
+        habits, last = self.author.habits, self.passage[-1]
+        allowed = self.author.follows[habits["kinds"][last]].copy()
+        allowed[last] &= habits["doubled"][last]
+        allowed[self.sequels.get(tuple(self.passage), [])] = False
+        return allowed if self.since_word < MOST_BETWEEN_WORDS and allowed.any() else self.author.words
+
+    def add(self, id: int) -> str:
+        if len(self.sequels) > PASSAGES_KEPT:
+            self.sequels.clear()
+        self.sequels.setdefault(tuple(self.passage), []).append(id)
+        self.passage.append(id)
+        token, word = self.author.vocabulary.tokens[id], bool(self.author.words[id])
         self.words_left -= word
         self.since_word = 0 if word else self.since_word + 1
         if self.words_left < 0:

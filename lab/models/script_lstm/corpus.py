@@ -15,7 +15,8 @@ from lab.models.script_lstm import habits
 from lab.models.script_lstm.tokens import is_word
 from lab.models.script_lstm.vocabulary import Vocabulary, split
 
-STRETCH = 8_000  # characters: about a scene
+STRETCH = 2_000  # tokens: a scene or two
+HELD_OUT = {5: "val", 15: "test"}  # places among twenty stretches
 FEWEST_TOKENS = 50  # to train on
 
 
@@ -23,66 +24,72 @@ def read(source: Source, settings: Config, tokens: list[str] | None) -> Entry:
     """The ids of each split in terms of `tokens`. Without them, also a new vocabulary and the corpus's habits."""
     kind = settings["tokens"]
     numbers: dict[str, int] = defaultdict(itertools.count().__next__)  # of all distinct tokens, as they appear
-    parts: dict[str, list[np.ndarray]] = defaultdict(list)
-    for name, stretch in _stretches(source, settings["encoding"]):
-        parts[name].append(np.fromiter(map(numbers.__getitem__, split(stretch, kind)), np.int32))
-    _refuse_too_little(source, parts, numbers)
+    parts = {}
+    for name, files in source.items():
+        chunks = _in_whole_lines(text.read_chunks(files, settings["encoding"]))
+        parts[name] = np.concatenate([np.fromiter(map(numbers.__getitem__, split(c, kind)), np.int32) for c in chunks])
+    if not any(map(is_word, numbers)):
+        raise LabError(f"{_name(source)} has no words. Name a file of text.")
+    if "all" in parts:
+        parts = _deal(parts["all"], np.fromiter(map(str.isspace, numbers), bool))
+    for name, part in parts.items():
+        if len(part) < (FEWEST_TOKENS if name == "train" else 1):
+            raise LabError(f"{_name(source)} is too short: its {name} split has {len(part)} tokens. Give it more text.")
 
     if tokens is None:
-        counts = np.bincount(np.concatenate(parts["train"]), minlength=len(numbers))
+        counts = np.bincount(parts["train"], minlength=len(numbers))
         seen = {token: count for token, count in zip(numbers, counts.tolist(), strict=True) if count}
         vocabulary = Vocabulary.learn(seen, kind, settings["min_count"], settings["max_vocabulary"])
         if not any(map(is_word, vocabulary.tokens)):
             raise LabError(f"No word of {_name(source)} occurs data.min_count times. Use data.tokens=subwords.")
     else:
         vocabulary = Vocabulary(tokens, kind)
-    recode = _Recoder([vocabulary.encode(token) for token in numbers])
-    entry: Entry = {name: np.concatenate([recode(part) for part in parts[name]]) for name in parts}
+    spelt = [vocabulary.encode(token) for token in numbers]
+    entry: Entry = {name: _recode(part, spelt) for name, part in parts.items()}
     if tokens is None:
         first_chunk = next(text.read_chunks(next(iter(source.values())), settings["encoding"]))
         entry |= {"tokens": vocabulary.tokens, **habits.observe(entry["train"], vocabulary.tokens, first_chunk)}
     return entry
 
 
-def _stretches(source: Source, encoding: str) -> Iterator[tuple[str, str]]:
-    for name, files in source.items():
-        for chunk in _in_whole_lines(text.read_chunks(files, encoding)):
-            if name != "all":
-                yield name, chunk
-                continue
-            rounds = max(round(len(chunk) / STRETCH / 20), 1 + (len(chunk) > STRETCH))  # of 20 stretches each
-            for share, stretches in text.split_stretches(chunk, 20 * rounds).items():
-                yield from ((share, stretch) for stretch in stretches)
-
-
 def _in_whole_lines(chunks: Iterable[str]) -> Iterator[str]:
-    """Tokens depend on the spaces around them, so a chunk's unfinished line, or else its last word, is held over."""
+    """Tokens depend on the spaces around them, so a chunk's last line, or else its last word, is held over."""
     rest = ""
     for chunk in chunks:
-        cut = chunk.rfind("\n") + 1 or max(chunk.rstrip().rfind(" "), 0) or len(chunk)
+        body = chunk.rstrip()
+        cut = body.rfind("\n") + 1 or max(body.rfind(" "), 0) or len(chunk)
         yield rest + chunk[:cut]
         rest = chunk[cut:]
+    yield rest
 
 
-class _Recoder:
-    """Replaces each number n by the ids `spelt[n]`."""
+def _deal(numbers: np.ndarray, is_break: np.ndarray) -> dict[str, np.ndarray]:
+    """Stretches of equal length, which end with a line where one is near. Of every twenty, two are held out.
 
-    def __init__(self, spelt: list[list[int]]) -> None:
-        self.ids = np.fromiter(itertools.chain.from_iterable(spelt), np.int32)
-        self.lengths = np.fromiter(map(len, spelt), np.int64)
-        self.ends = self.lengths.cumsum()
+    They are measured in tokens, so that the split stays the same however the text was spaced.
+    """
+    breaks = is_break[numbers]
+    body = slice(breaks.argmin(), len(breaks) - breaks[::-1].argmin())  # without blank lines before and after
+    numbers, line_starts = numbers[body], np.append(np.flatnonzero(breaks[body]) + 1, len(numbers))
+    count = 20 * max(round(len(numbers) / STRETCH / 20), 1 + (len(numbers) > STRETCH))
+    marks = np.arange(1, count) * len(numbers) // count
+    near = line_starts[line_starts.searchsorted(marks)]
+    stretches = np.split(numbers, np.where(near - marks < len(numbers) / count / 2, near, marks))
+    names = [HELD_OUT.get(place % 20, "train") for place in range(count)]
+    return {
+        name: np.concatenate([stretch for stretch, owner in zip(stretches, names, strict=True) if owner == name])
+        for name in dict.fromkeys(names)
+    }
 
-    def __call__(self, numbers: np.ndarray) -> np.ndarray:
-        lengths = self.lengths[numbers]
-        return self.ids[np.repeat(self.ends[numbers] - lengths.cumsum(), lengths) + np.arange(lengths.sum())]
 
-
-def _refuse_too_little(source: Source, parts: dict[str, list[np.ndarray]], tokens: Iterable[str]) -> None:
-    if not any(map(is_word, tokens)):
-        raise LabError(f"{_name(source)} has no words. Name a file of text.")
-    for name in ("train", "val", "test") if "all" in source else source:
-        if (size := sum(map(len, parts[name]))) < (FEWEST_TOKENS if name == "train" else 1):
-            raise LabError(f"{_name(source)} is too short: its {name} split has {size} tokens. Give it more text.")
+def _recode(numbers: np.ndarray, spelt: list[list[int]]) -> np.ndarray:
+    """Replace each number n by the ids `spelt[n]`."""
+    ids, sizes = np.fromiter(itertools.chain.from_iterable(spelt), np.int32), np.fromiter(map(len, spelt), np.int64)
+    ends, blocks = sizes.cumsum(), []
+    for block in np.array_split(numbers, len(numbers) // 2**20 + 1):
+        lengths = sizes[block]
+        blocks.append(ids[np.repeat(ends[block] - lengths.cumsum(), lengths) + np.arange(lengths.sum())])
+    return np.concatenate(blocks)
 
 
 def _name(source: Source) -> str:

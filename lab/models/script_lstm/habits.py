@@ -65,4 +65,4 @@ def _heading_counts(ids: np.ndarray, tokens: list[str], kinds: np.ndarray) -> np
         np.add.at(by_stop, words[plain & stops[mark] & capitals[words].all(axis=1) & ~breaks[after]], 1)
     counts = by_colon if by_colon.sum() >= by_stop.sum() else by_stop  # a script keeps to one style
     counts[tokens.index(UNKNOWN)] = 0
-    return counts
+    return counts * (counts.sum() > 0.02 * len(starts))  # prose has a few such lines, and no speakers

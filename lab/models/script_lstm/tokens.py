@@ -22,14 +22,14 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _WORD = rf"{_LETTER}(?:[{_LETTER}\p{{M}}\u200c\u200d]|['’](?={_LETTER})|(?<=\d)[.,:](?=\d)){{0,{LONGEST_WORD - 1}}}"
 _TOKEN = regex.compile(rf"(?V1)(\n\n?)|({_WORD}| ?(?:\.\.\.|--|(?!\s|{_LETTER})\X))(?=({_LETTER})?)")
 _SPACES = regex.compile(r"[^\S\n]{2,}|[^\S\n ]")
-_INVISIBLE = regex.compile("[\u00ad\u200b\u2060\ufeff]")  # soft hyphens and other hints on where a line may break
+_INVISIBLE = regex.compile(r"(?V1)[\u00ad\u200b\u2060\ufeff[\p{Cc}--\s]]")  # soft hyphens and the like, and controls
 
 starts_with_letter = regex.compile(rf"(?V1){_LETTER}").match
 _begins_word = regex.compile(rf" ?(?:[\p{{L}}\p{{N}}]|[^{TIE}\s]+?[\p{{L}}\p{{N}}])").match
 
 
 def split_words(text: str) -> list[str]:
-    found = _TOKEN.findall(_SPACES.sub(" ", _INVISIBLE.sub("", text)))
+    found = _TOKEN.findall(_SPACES.sub(" ", _INVISIBLE.sub("", text)).replace(" \n", "\n"))
     return [token + TIE if letter_follows else token or newlines for newlines, token, letter_follows in found]
 
 

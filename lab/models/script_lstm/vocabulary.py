@@ -22,13 +22,13 @@ class Vocabulary:
     def learn(cls, counts: Mapping[str, int], kind: str, min_count: int, most: int | None) -> "Vocabulary":
         """From the training split's counts of what `split` gives."""
         if kind == "subwords":
-            tokens = subwords.learn(counts, most or 8_000, min_count)
+            tokens = subwords.learn(counts, most or min(1_000 + sum(counts.values()) // 30, 8_000), min_count)
         elif kind == "words":
             tokens = [token for token, n in _by_spelling(counts).most_common((most or 50_000) - 2) if n >= min_count]
         else:
             tokens = list(counts)
         if len(tokens) > MAX_VOCABULARY:
-            raise LabError(f"{len(tokens):,} different tokens are past the limit of {MAX_VOCABULARY:,}. Use words.")
+            raise LabError(f"{len(tokens):,} tokens are past the limit of {MAX_VOCABULARY:,}. Use data.tokens=words.")
         unsorted = cls(list(dict.fromkeys([*tokens, NEWLINE, UNKNOWN])), kind)
         uses = [0] * len(unsorted.tokens)
         for token, count in counts.items():
