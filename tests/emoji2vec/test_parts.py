@@ -76,7 +76,7 @@ def test_weights_that_need_transformers_say_so(encoder, tmp_path, monkeypatch):
     (tmp_path / "tokenizer.json").symlink_to(encoder.folder / "tokenizer.json")
     (tmp_path / "model.safetensors").touch()
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(LabError, match=r"embedding-lab\[transformers\]"):
+    with pytest.raises(LabError, match=r"\.\[transformers\]"):
         SentenceEncoder(str(tmp_path))(["dog"])
 
 

@@ -114,7 +114,7 @@ def test_false_pairs_are_fresh_and_never_true():
     config = train(write("t.tsv", "".join(rows))).config
     data = DescriptionData(config, datasets.locate(config))
     keys, true = data.examples["train"].keys, set(map(tuple, data.examples["train"].true_pairs.tolist()))
-    draws = [data._false_terms(keys, np.random.default_rng(epoch)).tolist() for epoch in range(20)]
+    draws = [data._false_terms(keys, np.arange(6), np.random.default_rng(epoch)).tolist() for epoch in range(20)]
     assert not any(pair in true for draw in draws for pair in zip(keys.tolist(), draw, strict=True))
     assert len(set(map(tuple, draws))) > 10 and all(draw.count(-1) == len(ANIMALS) for draw in draws)
 

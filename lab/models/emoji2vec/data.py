@@ -86,13 +86,15 @@ class DescriptionData(LabData):
         """Training: pieces, true term, false term. Otherwise: pieces, term, holds, the description's learned terms."""
         examples = self.examples[split]
         count, terms, holds = len(examples.terms), examples.terms, examples.holds
-        false_terms = self._false_terms(examples.keys, rng)
         if split == "train":
+            # False terms are as frequent as true ones, or the net would learn to say no to every rare term.
+            false_terms = self._false_terms(examples.keys, terms, rng)
             # About as many steps for any amount of data, so that one learning rate serves all.
             size = self.config["data"]["batch_size"] or int(np.clip(count // 24, 4, 2048))
             return Batches(rng.permutation(count), size, lambda at: (examples.pieces(at), terms[at], false_terms[at]))
         if holds.all():  # each description comes once more, with a false term
-            terms, holds = np.r_[terms, false_terms], np.r_[holds, ~holds]
+            others = self._false_terms(examples.keys, np.arange(len(self.rows)), rng)
+            terms, holds = np.r_[terms, others], np.r_[holds, ~holds]
 
         def build(at: np.ndarray) -> tuple[np.ndarray, ...]:
             learned = np.zeros((len(at), len(self.rows)), bool)
@@ -135,18 +137,15 @@ class DescriptionData(LabData):
             note(f"Leaving out {len(pairs) - len(kept):,} of {len(pairs):,} pairs, whose terms this run lacks.")
         return kept
 
-    def _false_terms(self, keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """For each description a term that it describes in no split, or -1 if it describes them all."""
-        count = len(self.rows)
-        terms = rng.integers(count, size=len(keys))
-        for row in np.flatnonzero(self._hold(keys, terms)):
-            others = np.flatnonzero(~self._hold(keys[row], np.arange(count)))
-            terms[row] = rng.choice(others) if len(others) else -1
+    def _false_terms(self, keys: np.ndarray, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For each description one of `pool` that it describes in no split, or -1 if it describes about all."""
+        terms, rows = np.full(len(keys), -1), np.arange(len(keys))
+        for _ in range(50):
+            drawn = rng.choice(pool, len(rows))
+            codes = _codes(keys[rows], drawn)
+            true = self._true_codes.take(np.searchsorted(self._true_codes, codes), mode="clip") == codes
+            terms[rows[~true]], rows = drawn[~true], rows[true]
         return terms
-
-    def _hold(self, keys: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        codes = _codes(keys, terms)
-        return self._true_codes.take(np.searchsorted(self._true_codes, codes), mode="clip") == codes
 
 
 def _codes(keys: np.ndarray, terms: np.ndarray) -> np.ndarray:

@@ -101,7 +101,7 @@ def _transformers(folder: Path) -> Network:
         import transformers
     except ImportError as error:
         raise LabError(
-            "This sentence encoder has no ONNX weights, so it needs: pip install 'embedding-lab[transformers]'"
+            "This sentence encoder has no ONNX weights, so run in the lab's checkout: pip install '.[transformers]'"
         ) from error
     import torch
 
