@@ -7,6 +7,7 @@ model:
   encoder: sum
   scorer: dot
   dropout: 0.4
+  lr: 1.0e-3
 
 trainer:
-  max_epochs: 10
+  max_epochs: 20

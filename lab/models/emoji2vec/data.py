@@ -118,8 +118,6 @@ class DescriptionData(LabData):
                 lists.setdefault(term, []).append(text)
             if joined := {term: ", ".join(texts) for term, texts in lists.items() if len(texts) > 1}:
                 meanings += self._directions(self.reader([*joined.values()]), np.array([*joined]))
-        else:  # word vectors come uncentred, and a dot product would find every pair true
-            meanings[counts > 0] -= meanings[counts > 0].mean(dim=0)
         return starting_vectors([*self.rows], meanings, counts)
 
     def _directions(self, pieces: Pieces, terms: np.ndarray) -> Tensor:

@@ -64,8 +64,7 @@ class WordReader:
     def __call__(self, texts: list[str]) -> Pieces:
         found = [self.lexicon.find(text) for text in texts]
         if not self.in_order:
-            sums = np.stack([self.lexicon.matrix[words].sum(axis=0, dtype=np.float32) for words in found])
-            return lambda rows: sums[rows, None]
+            return self.lexicon.summed(found).__getitem__
         if len(longest := max(found, key=len)) > MOST_WORDS:
             raise LabError(
                 f"The description {texts[found.index(longest)][:40]!r}... has {len(longest):,} words, and the BiGRU "

@@ -68,7 +68,7 @@ class EmojiRun(Run):
             return centred(self._sentence_encoder([text]), self.vocabulary["centre"])[:, None]
         if not (found := self._lexicon.find(text)) and not known:
             raise LabError(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
-        return self._lexicon.padded([found])
+        return (self._lexicon.summed if self.config["model"]["encoder"] == "sum" else self._lexicon.padded)([found])
 
     def _scores(self, pieces: np.ndarray, learned: np.ndarray) -> np.ndarray:
         if self.config["model"]["encoder"] == "bigru" or self._is_dense:

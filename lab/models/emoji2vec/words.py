@@ -3,10 +3,11 @@
 import re
 import string
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from lab.vectors import Vectors
+from lab.vectors import Vectors, unit
 
 COMMON_WORDS = 20_000
 _WORD = re.compile(rf"[^\s{re.escape(string.punctuation)}‘’“”„«»–—…]+")
@@ -27,12 +28,21 @@ class Lexicon(Vectors):
     def find(self, text: str) -> list[int]:
         return [self.index(word) for word in words_of(text) if word in self]
 
+    def summed(self, found: Sequence[list[int]]) -> np.ndarray:
+        """(texts, 1, width), without the direction that all words share, which would swamp their differences."""
+        sums = np.stack([self.matrix[rows].sum(axis=0, dtype=np.float32) for rows in found])
+        return (sums - np.outer(sums @ self._shared_direction, self._shared_direction))[:, None]
+
     def padded(self, found: Sequence[list[int]]) -> np.ndarray:
         """(texts, words, width), with zeros after each text's last word."""
         sequences = np.zeros((len(found), max([1, *map(len, found)]), self.matrix.shape[1]), np.float32)
         for sequence, rows in zip(sequences, found, strict=True):
             sequence[: len(rows)] = self.matrix[rows]
         return sequences
+
+    @cached_property
+    def _shared_direction(self) -> np.ndarray:
+        return unit(self.matrix.mean(axis=0, dtype=np.float32))
 
 
 def words_of(text: str) -> list[str]:
