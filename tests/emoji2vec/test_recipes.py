@@ -69,6 +69,8 @@ def test_the_default_run_learns(unicode_run):
 def test_a_name_or_a_keyword_finds_its_emoji(unicode_run):
     for emoji, name in list(zip(unicode_run, unicode_run.snapshot.metadata["name"], strict=True))[::29]:
         assert tokens(unicode_run.search(name, 1)) == [emoji]
+    with pytest.raises(LabError, match="lab search"):
+        unicode_run.most_similar("pizza")
     found = unicode_run.search("Doctor", 30)
     assert "🏥" in tokens(found[:10])
     assert found == sorted(found, key=lambda match: -match[1])

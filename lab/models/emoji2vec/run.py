@@ -13,7 +13,7 @@ from lab.models.emoji2vec.sentences import SentenceEncoder, centred
 from lab.models.emoji2vec.vocabulary import terms_of
 from lab.models.emoji2vec.words import Lexicon
 from lab.runs import Run
-from lab.vectors import Matches, Query, unit
+from lab.vectors import Matches, Query, UnknownToken, unit
 
 _ASKS_FOR_TONE = re.compile(r"skin[ _-]?(tone|colou?r)|(light|medium|dark|brown|black|white|pale)[ _-]skin", re.I)
 
@@ -25,6 +25,13 @@ class EmojiRun(Run):
 
     def spellings(self, token: str) -> Iterable[str]:
         return [self._by_bare_form.get(spelling.bare(form), form) for form in super().spellings(token)]
+
+    def index(self, token: str) -> int:
+        if token not in self and self.config["data"]["path"] is None:  # no emoji is spelled nearly like another
+            raise UnknownToken(
+                f"{token!r} is no emoji of this run. Put spaces between emoji; for words, use lab search."
+            )
+        return super().index(token)
 
     def left_out(self, asked: list[int]) -> Sequence[int] | np.ndarray:
         if any(spelling.SKIN_TONE.search(self.tokens[row]) for row in asked):
