@@ -123,6 +123,15 @@ def test_fine_tuning_keeps_the_vocabulary_and_starts_ahead(trained, short_text):
     assert run.metrics["val/loss"] < first.progress["history"][0]["val/loss"]
 
 
+def test_fine_tuning_takes_on_the_habits_of_the_new_corpus_and_names_its_unknown_share(trained, capsys):
+    first = trained("script_lstm")
+    Path("new.txt").write_text("the: you and Zyzzyva.\n" * 200)
+    run = lab.train(["model=script_lstm", f"init_from={first.folder}", "data.path=new.txt", *SMALL[2:]])
+    assert run.example() == ["generate", "the"]
+    assert "14% of this corpus" in capsys.readouterr().err
+    assert not set(run.generate(length=200, seed=0)) & set(",?!")
+
+
 def test_the_cache_is_switched_off_where_it_does_not_help():
     assert recency.tune(np.full(99, 0.3), np.zeros(99), np.ones(99))[0] == 0
 

@@ -10,7 +10,7 @@ from lab.config import Config
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
 from lab.models.script_lstm.sampling import Sampler
-from lab.models.script_lstm.tokens import TIE, Writer, is_word
+from lab.models.script_lstm.tokens import BYTES, TIE, UNKNOWN, Writer, is_word
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 MOST_BETWEEN_WORDS = 12  # tokens. A word is forced after them, so that any settings reach the length.
@@ -22,9 +22,8 @@ class Author:
     def __init__(self, config: Config, habits: dict[str, Any], weights: dict[str, np.ndarray]) -> None:
         self.settings, self.habits, self.weights = config["model"], habits, weights
         self.vocabulary = Vocabulary(habits["tokens"], config["data"]["tokens"])
-        writable = habits["counts"] > 0
-        writable[self.vocabulary.unknown] = False
-        self.words = np.fromiter(map(is_word, self.vocabulary.tokens), bool) & writable
+        writable = np.array([token != UNKNOWN and token not in BYTES for token in self.vocabulary.tokens])
+        self.words = np.fromiter(map(is_word, self.vocabulary.tokens), bool)
         # A mark may stand only beside what it stood beside in the corpus, which keeps spacing natural.
         self.follows = habits["follows"].take(habits["kinds"], axis=1) & writable  # [kind of a token, next token]
 

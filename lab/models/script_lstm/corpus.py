@@ -21,7 +21,7 @@ FEWEST_TOKENS = 50  # to train on
 
 
 def read(source: Source, settings: Config, tokens: list[str] | None) -> Entry:
-    """The ids of each split in terms of `tokens`. Without them, also a new vocabulary and the corpus's habits."""
+    """The ids of each split in terms of `tokens`, or of a new vocabulary, and the habits of the training split."""
     kind = settings["tokens"]
     numbers: dict[str, int] = defaultdict(itertools.count().__next__)  # of all distinct tokens, as they appear
     parts = {}
@@ -46,7 +46,7 @@ def read(source: Source, settings: Config, tokens: list[str] | None) -> Entry:
         vocabulary = Vocabulary(tokens, kind)
     spelt = [vocabulary.encode(token) for token in numbers]
     entry: Entry = {name: _recode(part, spelt) for name, part in parts.items()}
-    if tokens is None:
+    if "train" in entry:
         first_chunk = next(text.read_chunks(next(iter(source.values())), settings["encoding"]))
         entry |= {"tokens": vocabulary.tokens, **habits.observe(entry["train"], vocabulary.tokens, first_chunk)}
     return entry

@@ -24,8 +24,9 @@ class ScriptData(LabData):
         settings = {key: self.config["data"][key] for key in ("encoding", "tokens", "min_count", "max_vocabulary")}
         entry = cache.cached([self.fingerprint, settings, tokens], lambda: corpus.read(self.source, settings, tokens))
         self.ids: dict[str, np.ndarray] = {split: entry.pop(split) for split in SPLITS if split in entry}
-        self.newline, self.unknown = map((vocabulary or entry)["tokens"].index, (NEWLINE, UNKNOWN))
-        return vocabulary or entry
+        vocabulary = (vocabulary or {}) | entry  # a fine-tuned model keeps its tokens, and takes on new habits
+        self.newline, self.unknown = map(vocabulary["tokens"].index, (NEWLINE, UNKNOWN))
+        return vocabulary
 
     def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:
         ids = self.ids[split]

@@ -29,15 +29,15 @@ def observe(ids: np.ndarray, tokens: list[str], text: str) -> dict[str, Any]:
 
 
 def wrap_width(text: str) -> int | None:
-    """The width to which the text is hard-wrapped: most lines of a paragraph end where the next word would not fit."""
-    lines = [line.rstrip() for line in text.split("\n")]
-    broken = [(len(line), len(after.split()[0])) for line, after in pairwise(lines) if line and after]
+    """The width to which the text is hard-wrapped: lines end where the next word would not fit, and run on."""
+    lines = [line.strip() for line in text.split("\n")]
+    broken = [(line, after) for line, after in pairwise(lines) if line and after]
     if len(broken) < 20:
         return None
-    lengths, next_words = np.array(broken).T
-    width = int(np.percentile(lengths, 95))
-    full = lengths + 1 + next_words > width - 3
-    return width if width >= 40 and full.mean() > 0.7 else None
+    width = int(np.percentile([len(line) for line, _ in broken], 95))
+    full = np.mean([len(line) + 1 + len(after.split()[0]) > width - 3 for line, after in broken])
+    fresh = np.mean([after[0].isupper() or ":" in after[:20] for _, after in broken])  # as in verse, or a new speech
+    return width if width >= 40 and full > 0.7 and fresh < 0.5 else None
 
 
 def _kinds(tokens: list[str]) -> np.ndarray:

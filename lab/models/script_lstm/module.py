@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from lab.config import Config
+from lab.errors import note
 from lab.models.script_lstm import recency, sizing
 from lab.models.script_lstm.author import Author
 from lab.models.script_lstm.data import PADDING, ScriptData
@@ -32,6 +33,11 @@ class ScriptLSTM(LabModule):
     @classmethod
     def settle(cls, config: Config, data: ScriptData) -> None:
         sizing.settle(config, len(data.ids["train"]))
+        if config["init_from"] and (unknown := np.mean(data.ids["train"] == data.unknown)) > 0.1:
+            note(
+                f"{unknown:.0%} of this corpus is not in the vocabulary of init_from, and can never be written. "
+                "A model trained with data.tokens=subwords can learn new words."
+            )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         lr, decay, whiten = self.settings["lr"], self.settings["weight_decay"], self.settings["optimizer"] == "whitened"

@@ -27,5 +27,5 @@ class Recall:
         ages = (places[-targets.shape[1] :, None] - places).clip(0)  # (steps, keys)
         faded = torch.from_numpy(fading(places, self.size)[ages]).to(keys.device)
         votes = (SHARPNESS * queries @ keys.mT).sub_(SHARPNESS).exp_().mul_(faded)
-        total = votes.sum(2)
-        return votes.mul_(targets[:, :, None] == words[:, None]).sum(2), total
+        hits = torch.eq(targets[:, :, None].float(), words[:, None].float(), out=torch.empty_like(votes))
+        return hits.mul_(votes).sum(2), votes.sum(2)
