@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/lab train model=char2vec
 	$(BIN)/lab similar char2vec a --top 4
 	$(BIN)/lab train model=emoji2vec
-	$(BIN)/lab search emoji2vec "feeling under the weather" --top 4
+	$(BIN)/lab search emoji2vec "I could fall asleep right now" --top 4
 	$(BIN)/lab train model=script_lstm
 	$(BIN)/lab generate script_lstm "MARGIT:" --length 60
 	$(BIN)/lab train -m model.encoding_dim=1,2,4,8

@@ -12,7 +12,8 @@ PEER_EPOCHS = 80
 def run(bench: Bench) -> None:
     pairs, vectors = bench.file("emoji2vec"), bench.file("word-vectors/spacy.300d.subset.txt.gz")
     measured = python(PEER, pairs, vectors, "--epochs", 2)
-    peer = Timing(json.loads(measured.output.splitlines()[1])["epoch_seconds"] * PEER_EPOCHS, measured.megabytes, "")
+    first, second = (json.loads(line)["seconds"] for line in measured.output.splitlines()[:2])
+    peer = Timing((second - first) * PEER_EPOCHS, measured.megabytes, "")
     recipes = {"default": ["model=emoji2vec"]}
     if not bench.quick:
         recipes["emoji_bigru"] = ["experiment=emoji_bigru", f"data.word_vectors={vectors}"]

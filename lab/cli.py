@@ -27,14 +27,14 @@ def main() -> None:
     # Importing Lightning makes a million objects that live on. Searching them for cycles would cost a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    for stream in (sys.stdin, sys.stdout, sys.stderr):  # the same bytes in any locale
+    for stream in (sys.stdout, sys.stderr):  # the same bytes in any locale
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         if sys.argv[1:2] == ["train"]:  # Hydra has a parser of its own
             show_outcome(lab.train(sys.argv[2:]))
         else:
-            arguments = parser().parse_args()
+            arguments = parse(sys.argv[1:])
             arguments.command(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has had enough, as `head` does
@@ -53,7 +53,7 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}. See: {self.prog} --help\n")
 
 
-def parser() -> Parser:
+def parse(words: list[str]) -> Arguments:
     root = Parser(
         prog="lab",
         description="Train, compare and use letter, emoji and word vectors.",
@@ -79,6 +79,7 @@ def parser() -> Parser:
 
     sub = verb(evaluate, as_json=True)
     sub.add_argument("file", nargs="?", metavar="FILE")
+    sub.add_argument("--encoding", default="utf-8", help="of FILE, if it is not UTF-8 and has no byte-order mark")
 
     sub = verb(similar, as_json=True)
     sub.add_argument("tokens", nargs="+", metavar="TOKEN", type=text)
@@ -102,7 +103,9 @@ def parser() -> Parser:
     sub = verb(export)
     sub.add_argument("file", metavar="FILE")
     sub.add_argument("--format", choices=["word2vec", "word2vec-binary", "glove", "npz"], help="default: by suffix")
-    return root
+    if words and words[0] in verbs.choices:  # only a parser without verbs lets options stand anywhere
+        return verbs.choices[words[0]].parse_intermixed_args(words[1:])
+    return root.parse_args(words)
 
 
 def text(argument: str) -> str:
@@ -121,12 +124,13 @@ def report(arguments: Arguments) -> None:
     """compare runs in a table, and write report.html"""
     made = lab.report(arguments.path)
     print(json.dumps(made.rows, ensure_ascii=False) if arguments.json else made.table)
-    note(f"Report: {made.page}")
+    if made.page:
+        note(f"Report: {made.page}")
 
 
 def evaluate(arguments: Arguments) -> None:
     """a model's metrics on its test split, or on FILE"""
-    metrics = lab.load(arguments.run).evaluate(arguments.file)
+    metrics = lab.load(arguments.run).evaluate(arguments.file, arguments.encoding)
     print(json.dumps(metrics)) if arguments.json else show_metrics(metrics)
 
 
@@ -139,11 +143,17 @@ def similar(arguments: Arguments) -> None:
 
 def search(arguments: Arguments) -> None:
     """emoji for a text"""
+    from lab.vectors import UnknownToken
+
     run = lab.load(arguments.run)
     if arguments.words:
         return show_matches(run.search(" ".join(arguments.words), arguments.top), arguments.json)
-    for line in sys.stdin:
-        matches = run.search(line.strip(), arguments.top) if line.strip() else []
+    for line in io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", errors="replace"):
+        try:
+            matches = run.search(line.strip(), arguments.top) if line.strip() else []
+        except UnknownToken as error:  # one query without a known word must not end the stream
+            note(str(error))
+            matches = []
         show_matches(matches, arguments.json, one_line=True)
     return None
 
@@ -187,7 +197,7 @@ def show_outcome(outcome: "Run | Sweep | None") -> None:
     if isinstance(outcome, list):
         if outcome:
             made = lab.report(outcome.folder)
-            print(f"{made.table}\n\nReport: {typed(made.page)}")
+            print(made.table + (f"\n\nReport: {typed(made.page)}" if made.page else ""))
         if outcome.failed:
             raise LabError(f"Failed jobs, whose errors are above: {'; '.join(outcome.failed)}")
     elif outcome is not None:

@@ -27,6 +27,10 @@ def assign(config: Config, dotted_key: str, value: Any) -> None:
     config[key] = value
 
 
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+")
+
+
 def enforce(config: Config, rules: Mapping[str, Rule]) -> None:
     for key, rule in rules.items():
         value: Any = config

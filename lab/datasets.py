@@ -56,7 +56,7 @@ DOWNLOADS: dict[str, dict[str, Download]] = {
 
 def locate(config: Config) -> Source:
     if config["data"]["path"] is not None:
-        return _split(files_at(Path(config["data"]["path"])))
+        return _split(Path(config["data"]["path"]))
     if config["dataset"] == "sample":
         return {"all": [bundled.SAMPLE]}
     downloads = DOWNLOADS.get(config["dataset"], {})
@@ -88,17 +88,21 @@ def _reading_order(path: Path) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), path.as_posix())
 
 
-def _split(files: list[Path]) -> Source:
+def _split(path: Path) -> Source:
+    files = files_at(path)
     source: Source = {}
     for file in files:
-        if split := SPLIT_NAMES.get(file.name.lower().partition(".")[0]):
-            source.setdefault(split, []).append(file)
+        name = re.fullmatch(r"(\w+)\.(txt|tsv|csv|json)(\.gz)?", file.name.lower())
+        if name and file.parent == path and (split := SPLIT_NAMES.get(name[1])):
+            if split in source:
+                raise LabError(f"{source[split][0]} and {file.name} both look like the {split} split. Keep one.")
+            source[split] = [file]
     if "train" not in source or len(source) == 1:
         return {"all": files}
     if len(source) == 2:  # Mixing them would train on held-out text without a word.
         missing = "test.txt" if "val" in source else "valid.txt"
         train = source["train"][0]
-        raise LabError(f"{train.parent} looks like a split, but has no {missing}. Add it, or use data.path={train}.")
+        raise LabError(f"{path} looks like a split, but has no {missing}. Add it, or use data.path={train}.")
     return {split: source[split] for split in ("train", "val", "test")}
 
 

@@ -68,19 +68,24 @@ class Run(Vectors):
         state = checkpoints.read(self.checkpoint, "state_dict")["state_dict"]
         return {key.removeprefix("net."): value for key, value in state.items()}
 
-    def evaluate(self, file: PathLike | None = None) -> dict[str, float]:
+    def evaluate(self, file: PathLike | None = None, encoding: str = "utf-8") -> dict[str, float]:
         """The metrics on the test split, or on the whole of `file`."""
         known = {name: value for name, value in self.metrics.items() if name.startswith("test/")}
         if file is None and known:
             return known
         from lab.training.evaluation import evaluate
 
-        return evaluate(self, None if file is None else Path(file).expanduser())
+        return evaluate(self, None if file is None else Path(file).expanduser(), encoding)
 
     def export(self, file: PathLike, format: str | None = None) -> None:
         from lab.formats.word_vectors import write_vectors
 
-        write_vectors(self, Path(file).expanduser(), format)
+        path, folder = Path(file).expanduser(), RunFolder(self.folder)
+        corpus = self.config["data"]["path"]
+        own = [self.checkpoint, folder.last, folder.best, folder.config_file, folder.metrics_file, corpus]
+        if path.exists() and any(path.resolve().is_relative_to(Path(kept).resolve()) for kept in own if kept):
+            raise LabError(f"{file} is this run's corpus or one of its own files. Export to another name.")
+        write_vectors(self, path, format)
 
     def example(self) -> list[str]:
         """A command worth trying on this run: its verb, and the arguments that follow RUN."""

@@ -28,6 +28,14 @@ class StopRequest:
             os.write(2, b"\nSaving a checkpoint. Press Ctrl-C again to stop at once.\n")
 
 
+@contextmanager
+def postponed() -> Iterator[None]:
+    with handled_by(request := StopRequest(announce=False)):
+        yield
+    if request.signum:
+        stop_now(request.signum)
+
+
 def install(handler: Callable[[int, Any], None]) -> dict[int, Any]:
     """Returns the handlers that were there before. Only the main thread can have any."""
     if threading.current_thread() is not threading.main_thread():

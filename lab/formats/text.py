@@ -85,7 +85,7 @@ def _read_file(path: Path, encoding: str) -> Iterator[str]:
             raise _not_text(path) from error
         raise LabError(
             f"{path} is not valid {encoding} (byte 0x{error.object[error.start]:02x}). "
-            "Name its encoding, as in data.encoding=latin-1, or save it as UTF-8."
+            "Name its encoding, as in data.encoding=latin-1 (to evaluate, --encoding), or save it as UTF-8."
         ) from error
     except (OSError, EOFError, zlib.error) as error:
         raise LabError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error

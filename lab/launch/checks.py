@@ -1,10 +1,13 @@
 """Refusing a bad config before any long work."""
 
+import re
 from pathlib import Path
 from typing import Any
 
-from lab import datasets, models
-from lab.config import Config, Rule, enforce, flag, number, one_of, optional, whole
+import yaml
+
+from lab import bundled, datasets, models
+from lab.config import Config, Rule, enforce, flag, flatten, number, one_of, optional, whole
 from lab.errors import LabError, suggest
 from lab.formats.text import encoding_rule
 
@@ -27,8 +30,12 @@ def _batches(value: Any) -> str | None:
     return None if not number(0)(value) and value > 0 else "Use a number of batches, or a share above 0 and up to 1.0."
 
 
-def _left_to_lightning(value: Any) -> None:
-    return None
+def _precision(value: Any) -> str | None:
+    return None if str(value) in ("32", "16", "bf16") else one_of("auto", "32-true", "bf16-mixed", "16-mixed")(value)
+
+
+def _duration(value: Any) -> str | None:
+    return None if re.fullmatch(r"(?=.*[1-9])\d+(:\d\d){3}", str(value)) else "Use a time above 0, as DD:HH:MM:SS."
 
 
 # The arguments of Lightning's Trainer that a config may set. The rest name code or files, or would break resuming.
@@ -47,7 +54,10 @@ TRAINER_RULES: dict[str, Rule] = {
     "gradient_clip_val": optional(number(0)),
     "gradient_clip_algorithm": optional(one_of("norm", "value")),
     "num_sanity_val_steps": whole(0, 0),
-    **dict.fromkeys(("precision", "max_time", "deterministic", "fast_dev_run"), _left_to_lightning),
+    "precision": _precision,
+    "max_time": optional(_duration),
+    "deterministic": lambda value: None if value == "warn" else flag(value),
+    "fast_dev_run": lambda value: flag(value) and whole(0, MANY)(value),
 }
 
 RULES: dict[str, Rule] = {
@@ -66,6 +76,13 @@ def check(config: Config) -> None:
     for key in trainer:
         if key not in TRAINER_RULES:
             raise LabError(f"trainer.{key} cannot be set. {suggest(key, TRAINER_RULES, listed=30)}")
+    for group in ("model", "data"):  # Hydra accepts any key behind a "+"
+        known = yaml.safe_load((bundled.CONF / group / f"{name}.yaml").read_bytes())[group]
+        for key in config[group].keys() - known.keys():
+            raise LabError(f"There is no setting {group}.{key} for model={name}. {suggest(key, known)}")
+    for key, value in flatten(config).items():
+        if value == "":  # as an unset shell variable leaves it. As a path it would mean the working folder.
+            raise LabError(f"{key}= is empty. Give it a value.")
     trainer_rules = {f"trainer.{key}": TRAINER_RULES[key] for key in trainer}
     enforce(config, {**RULES, "dataset": one_of(*spec.datasets), **trainer_rules, **spec.rules})
     if trainer["max_epochs"] == -1 and trainer.get("max_steps", -1) == -1:

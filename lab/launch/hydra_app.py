@@ -1,6 +1,7 @@
 """`lab train`: Hydra composes the configs and launches the jobs."""
 
 import argparse
+import itertools
 import os
 import sys
 from collections.abc import Sequence
@@ -21,12 +22,14 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from lab import bundled, checkpoints, models, signals
-from lab.config import Config, flatten
+from lab import bundled, checkpoints, models, signals, storage
+from lab.config import Config, flatten, key_of
 from lab.errors import LabError, suggest
 from lab.folders import RunFolder, find_checkpoint
 from lab.launch import jobs, overrides, sweeps, workers
 from lab.runs import Run
+
+SWITCHES = ("-m", "--multirun", "-r", "--run", "--resolve", "-h", "--help")  # Hydra's options that take no value
 
 
 @dataclass
@@ -62,6 +65,8 @@ def train(arguments: Sequence[str] = ()) -> Run | sweeps.Sweep | None:
             raise refusal.args[0] from None
         except (HydraException, OmegaConfBaseException) as error:
             raise _explained(error) from error
+        except OSError as error:  # Hydra makes the folder
+            raise storage.unwritable(Path(error.filename or "."), error, verb="use") from error
         except sweeps.JobFailed:
             pass  # reported when it happened, and the others have finished
     return sweeps.Sweep(outcome.sweep[0]) if outcome.sweep else outcome.run
@@ -116,7 +121,7 @@ def _plain(composed: DictConfig, typed: Sequence[str], cwd: str) -> Config:
 
 
 def _for_hydra(arguments: list[str]) -> list[str]:
-    keys = list(map(overrides.key_of, arguments))
+    keys = list(map(key_of, arguments))
     for index, key in enumerate(keys):
         if key in ("ckpt_path", "init_from"):
             with suppress(LabError):  # it may be swept; if it is wrong, the job says so
@@ -128,8 +133,14 @@ def _for_hydra(arguments: list[str]) -> list[str]:
                     arguments.append(f"model={name}")
     if workers.is_follower():
         arguments.append("hydra.run.dir=.")
-    # Hydra's parser wants the overrides in one block, but users put -m anywhere.
-    return sorted(map(overrides.for_hydra, arguments), key=lambda argument: argument not in ("-m", "--multirun"))
+    # Hydra's parser wants the overrides in one block, but users put options anywhere.
+    options, values = [], []
+    for previous, argument in itertools.pairwise(["", *arguments]):
+        if argument.startswith("-") or (previous.startswith("-") and "=" not in previous and previous not in SWITCHES):
+            options.append(argument)
+        else:
+            values.append(overrides.for_hydra(argument))
+    return values + options
 
 
 def _explained(error: Exception) -> LabError:

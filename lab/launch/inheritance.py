@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from lab import bundled, checkpoints, models
-from lab.config import Config, assign, flatten
+from lab.config import Config, assign, flatten, key_of
 from lab.errors import LabError, suggest
 from lab.folders import find_checkpoint
 from lab.launch import overrides
@@ -37,7 +37,7 @@ def amend(stored: Config, typed: Iterable[str]) -> Config:
             raise LabError(f"This run has no setting {key}. {suggest(key, known)}")
         elif override not in stored["overrides"] and value != stored.get(key, {}).get("name"):
             raise _refusal(key)
-        config["overrides"] = [*(old for old in config["overrides"] if overrides.key_of(old) != key), override]
+        config["overrides"] = [*(old for old in config["overrides"] if key_of(old) != key), override]
     overrides.anchor_paths(config, ".")
     refuse_changes(stored, config)
     return config
@@ -61,9 +61,10 @@ def inherit(config: Config) -> Config:
     if config["ckpt_path"]:
         return amend(stored, config["overrides"]) | {"ckpt_path": str(checkpoint)}
     theirs, ours = flatten(stored), flatten(config)
-    typed = {"model.name", *map(overrides.key_of, config["overrides"])}
+    typed = {"model.name", *map(key_of, config["overrides"])}
     for key in ("model.name", *models.spec(theirs["model.name"]).inherited):
-        if key in typed and ours[key] != theirs[key]:
+        chosen = key in typed or ("experiment" in typed and ours[key] is not None)
+        if chosen and ours[key] != theirs[key]:
             raise LabError(f"The weights of init_from={origin} need {key}={theirs[key]}, not {ours[key]}.")
         assign(config, key, theirs[key])
     return config | {"init_from": str(checkpoint)}

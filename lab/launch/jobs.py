@@ -23,13 +23,17 @@ def start(folder: RunFolder, config: Config) -> runs.Run | None:
             workers.follow(folder, config, recovery.named_start(config))
             return None
         with _claimed(folder):
-            if any(path.exists() for path in (folder.config_file, folder.last.parent, folder.tensorboard)):
+            if any(
+                path.exists()
+                for path in (folder.config_file, folder.metrics_file, folder.last.parent, folder.tensorboard)
+            ):
                 raise LabError(
                     f"{folder.path} already holds a run, or a config.yaml. Choose another folder, "
                     f"or go on with: lab resume {typed(folder.path)}"
                 )
-            folder.write_config(config)  # before the slow imports, so that a run killed during them can be resumed
-            return _carry_out(folder, config, recovery.named_start(config), is_new=True)
+            with recovery.undone_on_failure(folder, origin := recovery.named_start(config)):
+                folder.write_config(config)  # before the slow imports, so that a run killed in them can be resumed
+                return _carry_out(folder, config, origin)
     finally:
         with suppress(OSError):
             folder.path.rmdir()  # only if empty: a refused job leaves nothing behind
@@ -38,7 +42,7 @@ def start(folder: RunFolder, config: Config) -> runs.Run | None:
 def go_on(folder: RunFolder, overrides: Sequence[str]) -> runs.Run | None:
     stored = folder.config()
     config = inheritance.amend(stored, overrides)
-    if folder.finished and not _is_longer(config, stored) and recovery.is_whole(folder.best):
+    if folder.finished and recovery.is_whole(folder.best) and not recovery.goes_further(folder, stored, config):
         note(f"{folder.path} has finished, and is left as it is. To train it further, raise trainer.max_epochs.")
         return runs.load(folder.path)
     if (corpus := config["data"]["path"]) and not Path(corpus).exists():
@@ -47,26 +51,19 @@ def go_on(folder: RunFolder, overrides: Sequence[str]) -> runs.Run | None:
     if workers.is_follower():
         workers.follow(folder, config, recovery.starting_point(folder, config))
         return None
-    with _claimed(folder):
-        return _carry_out(folder, config, recovery.starting_point(folder, config), is_new=False)
+    with _claimed(folder), recovery.undone_on_failure(folder, origin := recovery.starting_point(folder, config)):
+        return _carry_out(folder, config, origin)
 
 
-def _carry_out(folder: RunFolder, config: Config, start: Path | None, is_new: bool) -> runs.Run:
-    from lab.training import fit, hardware, trainers
+def _carry_out(folder: RunFolder, config: Config, start: Path | None) -> runs.Run:
+    with signals.postponed():  # some libraries swallow whatever interrupts their import
+        from lab.training import fit, hardware, trainers
 
     with trainers.unobtrusive():
-        try:
-            processes = workers.local_count(config, hardware.choose(config["trainer"]).count)
-            trainers.check(config)
-            if start:
-                recovery.check_continuation(start, config)
-            data = fit.prepare(config, start)
-        except LabError:
-            if is_new:
-                folder.config_file.unlink()
-                folder.last.parent.rmdir()
-            raise
-        # Nothing of an existing run has been touched until here.
+        processes = workers.local_count(config, hardware.choose(config["trainer"]).count)
+        if start:
+            recovery.check_continuation(start, config)
+        data = fit.prepare(config, start)
         folder.metrics_file.unlink(missing_ok=True)
         folder.write_config(config)
         recovery.put_in_order(folder, start)
@@ -94,11 +91,3 @@ def _claimed(folder: RunFolder) -> Iterator[None]:
         raise Stopped(stop.signum, f"Go on with: lab resume {typed(folder.path)}") from None
     except OSError as error:
         raise storage.unwritable(Path(error.filename or folder.path), error, verb="use") from error
-
-
-def _is_longer(config: Config, stored: Config) -> bool:
-    def limit(config: Config, key: str) -> float:
-        value = config["trainer"].get(key)
-        return value if isinstance(value, int) and value > 0 else float("inf")
-
-    return any(limit(config, key) > limit(stored, key) for key in ("max_epochs", "max_steps"))

@@ -11,7 +11,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from lab import models
-from lab.config import Config, assign, flatten
+from lab.config import Config, assign, flatten, key_of
 from lab.errors import LabError
 
 OUTPUT_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
@@ -27,10 +27,6 @@ def input_keys() -> list[str]:
         "init_from",
         *(key for name in models.names() for key in models.spec(name).paths),
     ]
-
-
-def key_of(override: str) -> str:
-    return override.partition("=")[0].lstrip("+")
 
 
 def for_hydra(argument: str) -> str:
@@ -79,7 +75,7 @@ def as_typed(overrides: Iterable[str]) -> list[str]:
 def anchor_paths(config: Config, folder: str) -> None:
     """Make paths absolute, so that they mean the same wherever the run is resumed."""
     for key, value in flatten(config).items():
-        if key in input_keys() and value is not None:
+        if key in input_keys() and value not in (None, ""):
             path = abspath(join(folder, expanduser(str(value))))
             if key in CORPUS_KEYS or exists(path):  # the others may also name a model
                 assign(config, key, path)

@@ -1,5 +1,9 @@
 """Finding the checkpoint that a run goes on from, whatever state a crash or a bad disk has left its folder in."""
 
+import math
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lab import checkpoints, storage
@@ -36,6 +40,50 @@ def check_continuation(start: Path, config: Config) -> None:
     if config["trainer"]["max_epochs"] is None or 0 < config["trainer"]["max_epochs"] <= stored["epoch"]:
         epoch = stored["epoch"] + 1
         raise LabError(f"This run has reached epoch {epoch}, so trainer.max_epochs must be at least {epoch}.")
+
+
+def goes_further(folder: RunFolder, stored: Config, config: Config) -> bool:
+    """Whether `config` asks more of a finished run. If another limit would stop it at once, that is an error."""
+    before, after = stored["trainer"], config["trainer"]
+
+    def limit(trainer: Config, key: str) -> float:
+        return value if isinstance(value := trainer.get(key), int) and value > 0 else math.inf
+
+    more_time = before.get("max_time") != after.get("max_time")
+    if not more_time and all(limit(after, key) <= limit(before, key) for key in ("max_epochs", "max_steps")):
+        return False
+    latest = checkpoints.read(folder.last if is_whole(folder.last) else folder.best, "progress", "epoch", "global_step")
+    reached = {
+        "max_steps": latest["global_step"] >= limit(after, "max_steps"),
+        "max_time": "max_time" in before and not more_time and latest["progress"]["step"] < latest["progress"]["total"],
+        "max_epochs": latest["epoch"] + 1 >= limit(after, "max_epochs") and is_whole(folder.last),
+    }
+    for key in filter(reached.get, reached):
+        raise LabError(f"This run has reached its trainer.{key}={after[key]}. Raise that too.")
+    return True
+
+
+@contextmanager
+def undone_on_failure(folder: RunFolder, start: Path | None) -> Iterator[None]:
+    """A job that fails before it has saved any progress leaves its folder as it found it: finished, or not there."""
+    found = {file: file.read_bytes() for file in (folder.config_file, folder.metrics_file) if file.exists()}
+    step = _step(start)
+    try:
+        yield
+    except Exception:
+        if not (is_whole(folder.last) and _step(folder.last) > step):
+            for file, content in found.items():
+                if not file.exists() or file.read_bytes() != content:
+                    storage.write(file, content)
+            if not found:
+                folder.config_file.unlink(missing_ok=True)
+                for made in (folder.last.parent, folder.tensorboard):
+                    shutil.rmtree(made, ignore_errors=True)
+        raise
+
+
+def _step(checkpoint: Path | None) -> int:
+    return checkpoints.read(checkpoint, "progress")["progress"]["step"] if checkpoint else 0
 
 
 def put_in_order(folder: RunFolder, start: Path | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lab import signals
+from lab.config import key_of
 from lab.errors import LabError
 from lab.folders import OUTPUTS, RunFolder, find_checkpoint, is_sweep, newest_first, runs_under
 from lab.launch import inheritance, jobs, sweeps
@@ -11,11 +12,10 @@ from lab.runs import PathLike, Run
 
 
 def resume(run: PathLike | None = None, overrides: Sequence[str] = ()) -> Run | sweeps.Sweep | None:
-    """Go on with a run or a sweep, by default the latest unfinished run."""
-    if run is None:
-        if latest := next((folder for folder in newest_first() if not folder.finished), None):
-            return jobs.go_on(latest, overrides)
-        raise LabError(f"There is no unfinished run under {OUTPUTS}/. To train one further, name it.")
+    """Go on with a run or a sweep, by default the latest unfinished run, with the rest of its sweep."""
+    if fresh_start := {"ckpt_path", "init_from"} & set(map(key_of, overrides)):
+        raise LabError(f"{fresh_start.pop()}= starts a new run, so it belongs to `lab train`.")
+    run = _latest_unfinished() if run is None else run
     path = Path(run).expanduser().absolute()
     if is_sweep(path):
         return _resume_sweep(path, overrides)
@@ -26,7 +26,16 @@ def resume(run: PathLike | None = None, overrides: Sequence[str] = ()) -> Run | 
     return jobs.go_on(folder, overrides)
 
 
+def _latest_unfinished() -> Path:
+    for folder in newest_first():
+        if not folder.finished:
+            return folder.path.parent if is_sweep(folder.path.parent) else folder.path
+    raise LabError(f"There is no unfinished run under {OUTPUTS}/. To train one further, name it.")
+
+
 def _resume_sweep(sweep: Path, overrides: Sequence[str]) -> sweeps.Sweep:
+    if swept := set(sweeps.swept_keys(sweep)) & set(map(key_of, overrides)):
+        raise LabError(f"{swept.pop()} differs between this sweep's jobs. To change it, resume them one by one.")
     # Every override is tried on every job first, so that a refusal comes before any work.
     waiting = [(job, inheritance.amend(config, overrides)) for job, config in sweeps.not_started(sweep)]
     started = list(runs_under(sweep))

@@ -5,14 +5,13 @@ import json
 import re
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lab import runs, storage
-from lab.config import Config
+from lab.config import Config, key_of
 from lab.errors import LabError, Stopped, note
 from lab.folders import SWEEP_PLAN, RunFolder, is_sweep, runs_under, typed
-from lab.launch.overrides import key_of
 
 LONGEST_NAME = 120  # bytes
 
@@ -53,6 +52,10 @@ def job_folder(sweep: Path, config: Config, number: int) -> RunFolder:
     return RunFolder(sweep / (safe if safe and planned else f"{number}_{safe}".rstrip("_")))
 
 
+def swept_keys(sweep: Path) -> list[str]:
+    return _read_plan(sweep)["swept"]
+
+
 def not_started(sweep: Path) -> list[tuple[RunFolder, Config]]:
     plan = _read_plan(sweep)
 
@@ -60,7 +63,10 @@ def not_started(sweep: Path) -> list[tuple[RunFolder, Config]]:
         return {override for override in config["overrides"] if key_of(override) in plan["swept"]}
 
     # By their values as well as their names, since hydra.sweep.subdir may have named the folders.
-    started = [swept(job.config()) for job in runs_under(sweep)]
+    started = []
+    for job in runs_under(sweep):
+        with suppress(LabError):  # a damaged config is named by whoever opens the run
+            started.append(swept(job.config()))
     jobs = [(job_folder(sweep, config, number), config) for number, config in enumerate(plan["jobs"])]
     return [(job, config) for job, config in jobs if not job.holds_run and swept(config) not in started]
 

@@ -98,10 +98,12 @@ class Comparison:
         if len(self.contests) == 1:
             return []
         sizes = sorted(map(len, {entry.vocabulary for entry in self.entries}))
-        cause = "These runs were measured on different data"
+        cause = "These runs were measured on different data or tasks"
         if len(sizes) > 1:
             cause = f"These runs have different vocabularies ({', '.join(map(str, sizes))} tokens)"
-        return [f"{cause}, so their metrics are not comparable. Only runs on the same data and vocabulary are ranked."]
+        return [
+            f"{cause}, so their metrics are not comparable. Only runs on the same data, vocabulary and task are ranked."
+        ]
 
     def data(self) -> str:
         paths = (entry.settings.get("data.path") or entry.settings["dataset"] for entry in self.entries)

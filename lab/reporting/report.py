@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from lab import storage
-from lab.errors import LabError
+from lab.errors import LabError, note
 from lab.folders import OUTPUTS, RunFolder, is_sweep, newest_first, runs_under
+from lab.labels import visible
+from lab.launch.sweeps import not_started
 from lab.reporting.comparison import comparisons
 from lab.reporting.entries import Entry
 from lab.reporting.page import render
@@ -21,7 +23,7 @@ from lab.runs import PathLike, load
 class Report:
     rows: list[dict[str, Any]]  # "run", "overrides" and "metrics" of each run
     table: str
-    page: Path
+    page: Path | None  # None if the folder cannot be written to
 
 
 def report(path: PathLike | None = None) -> Report:
@@ -32,14 +34,23 @@ def report(path: PathLike | None = None) -> Report:
         raise LabError(f"There is no run in {root}. Make one with: lab train")
     compared, problems = comparisons(entries), [entry.problem for entry in entries if entry.problem]
     width = shutil.get_terminal_size().columns if sys.stdout and sys.stdout.isatty() else math.inf
-    storage.write(root / "report.html", render(root, compared, problems).encode(errors="replace"))
+    if is_sweep(root) and (waiting := not_started(root)):
+        problems.append(
+            f"These jobs failed or never started: {'; '.join(visible(job.path.name) for job, _ in waiting)}"
+        )
+    page: Path | None
+    try:
+        storage.write(page := root / "report.html", render(root, compared, problems).encode(errors="replace"))
+    except LabError as error:  # someone else's runs still have a table
+        note(str(error))
+        page = None
     return Report(
         rows=[
             {"run": str(entry.folder.path), "overrides": entry.config.get("overrides", []), "metrics": entry.metrics}
             for entry in entries
         ],
         table="\n\n".join([*(as_text(comparison, width) for comparison in compared), *problems]),
-        page=root / "report.html",
+        page=page,
     )
 
 

@@ -44,6 +44,8 @@ class Checkpointing(Checkpoint):
         signals.install(self.request)  # only now, in place of the one that Lightning has just installed
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        if trainer.should_stop:  # the final weights are always validated, or they could never be the best
+            trainer.check_val_every_n_epoch = 1
         done = batch_idx + 1
         validation_due = done % (trainer.val_check_batch or 1) == 0
         if _epoch_is_over(trainer) or validation_due or done % trainer.accumulate_grad_batches:

@@ -26,5 +26,5 @@ def check_finite(module: Any) -> None:
     total = sum(weight.detach().sum() for weight in module.parameters())
     if not math.isfinite(float(total) + module.progress.metrics.get("val/loss", 0)):
         raise LabError(
-            "The loss turned NaN or infinite. Any checkpoint from before that is kept. Try a lower model.lr."
+            "The loss turned NaN or infinite. Any checkpoint from before that is kept. Try a lower learning rate."
         )

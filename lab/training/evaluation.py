@@ -1,10 +1,13 @@
 """Measuring a checkpoint on held-out data."""
 
+import copy
 import pkgutil
 from pathlib import Path
 
 from lab import checkpoints, datasets, models
+from lab.config import enforce
 from lab.errors import LabError
+from lab.formats.text import encoding_rule
 from lab.runs import Run
 from lab.training import trainers
 from lab.training.data import LabData, load_data
@@ -27,11 +30,16 @@ def measure(run: Run, data: LabData) -> Metrics:
     return module.progress.metrics
 
 
-def evaluate(run: Run, file: Path | None) -> Metrics:
-    # The run may have been trained on other hardware than is here.
-    config = run.config | {"trainer": run.config["trainer"] | {"accelerator": "auto", "devices": 1}}
+def evaluate(run: Run, file: Path | None, encoding: str) -> Metrics:
+    config = copy.deepcopy(run.config)
+    config["trainer"] |= {"accelerator": "auto", "devices": 1}  # it may have been trained on other hardware
     with trainers.unobtrusive():
-        data = load_data(config, {"test": datasets.files_at(file)} if file else datasets.locate(config), run.vocabulary)
-        if not file and data.fingerprint != checkpoints.read(run.checkpoint, "fingerprint")["fingerprint"]:
-            raise LabError("The corpus has changed since this run, so its test split is gone. Name a file to evaluate.")
+        if file:
+            config["data"]["encoding"] = encoding  # the corpus's own would misread a UTF-8 file without a word
+            enforce(config, {"data.encoding": encoding_rule})
+            data = load_data(config, {"test": datasets.files_at(file)}, run.vocabulary)
+        else:
+            data = load_data(config, datasets.locate(config), run.vocabulary)
+            if data.fingerprint != checkpoints.read(run.checkpoint, "fingerprint")["fingerprint"]:
+                raise LabError("The corpus has changed since this run, so its test split is gone. Name a file.")
         return {name: value for name, value in measure(run, data).items() if name.startswith("test/")}

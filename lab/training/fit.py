@@ -45,7 +45,7 @@ def fit(folder: RunFolder, data: LabData, start: Path | None, processes: int = 1
     if config["trainer"]["enable_progress_bar"]:
         callbacks.append(ProgressBar())
     trainer = trainers.for_fitting(config, callbacks, processes)
-    with memory.recycled():
+    with memory.recycled(), trainers.refusals_explained():
         trainer.fit(module, datamodule=data, ckpt_path=start, weights_only=True)
 
 

@@ -43,12 +43,6 @@ def for_evaluation(config: Config) -> Trainer:
     return _trainer({"accelerator": chosen.accelerator, "devices": chosen.first})
 
 
-def check(config: Config) -> None:
-    """Have Lightning look at the settings that the lab leaves to it."""
-    alone = {"accelerator": "auto", "devices": 1, "strategy": "auto", "num_nodes": 1, "max_steps": -1, "profiler": None}
-    _trainer(config["trainer"] | alone | ({"precision": None} if config["trainer"]["precision"] == "auto" else {}))
-
-
 def _trainer(arguments: dict[str, Any]) -> Trainer:
     # Named outright, or under SLURM Lightning would take each job of a sweep for a rank.
     environment = TorchElasticEnvironment() if TorchElasticEnvironment.detect() else LightningEnvironment()
@@ -61,25 +55,36 @@ def _trainer(arguments: dict[str, Any]) -> Trainer:
         "num_sanity_val_steps": 0,
         "use_distributed_sampler": False,
     }
-    try:
+    with refusals_explained():
         return Trainer(**arguments | ours)
+
+
+@contextmanager
+def refusals_explained() -> Iterator[None]:
+    """Lightning checks some settings only once it knows the number of batches."""
+    try:
+        yield
     except (ValueError, MisconfigurationException) as error:
-        raise LabError(f"Lightning refuses the trainer settings: {error}") from error
+        if isinstance(error, ValueError) and "`val_check_interval`" not in str(error):
+            raise
+        raise LabError(f"Lightning refuses the trainer settings: {' '.join(str(error).split())}") from error
 
 
 @contextmanager
 def unobtrusive() -> Iterator[None]:
-    """Silence Lightning's tips and warnings, and leave the caller's logging, threads and random state as they were."""
+    """Silence Lightning's tips and warnings, and leave the caller's logging and torch as they were."""
     levels = {log: log.level for log in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric"))}
-    threads = torch.get_num_threads()
+    threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
         warnings.filterwarnings("ignore", module="lightning")
-        warnings.filterwarnings("ignore", "Detected call of|Grad strides|.*find_unused_parameters")
+        warnings.filterwarnings("ignore", "Grad strides|Sparse invariant|IProgress|.*find_unused_parameters")
         try:
             for log in levels:
                 log.setLevel(logging.ERROR)
             yield
         finally:
             torch.set_num_threads(threads)
+            if torch.are_deterministic_algorithms_enabled() != deterministic:  # setting it takes a slow import
+                torch.use_deterministic_algorithms(deterministic)
             for log, level in levels.items():
                 log.setLevel(level)

@@ -109,3 +109,9 @@ def test_an_alphabet_past_the_limit_is_refused():
     Path("text.txt").write_text("".join(map(chr, range(0x4E00, 0x4E00 + counting.MAX_ALPHABET + 1))))
     with pytest.raises(LabError, match="which is the limit"):
         lab.train(["data.path=text.txt"])
+
+
+def test_a_text_in_another_script_is_not_measured_by_its_few_known_letters(trained):
+    Path("russian.txt").write_text("Привет, мир! Он сказал: adieu.\n" * 50)
+    with pytest.raises(LabError, match="not in this run's alphabet"):
+        trained("char2vec").evaluate("russian.txt")

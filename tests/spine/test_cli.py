@@ -28,7 +28,7 @@ def test_a_run_from_start_to_its_next_command(short_text, command):
 
     Path("book.txt").unlink()
     assert len(command(*shlex.split(done.stdout.partition("Next: lab ")[2])).stdout.splitlines()) == 10
-    assert json.loads(command("evaluate", "char2vec", "--json").stdout) == {"test/loss": metrics["test/loss"]}
+    assert json.loads(command("evaluate", "--json", "char2vec").stdout) == {"test/loss": metrics["test/loss"]}
     answer = json.loads(command("similar", "char2vec", "m", "T", "--minus", "s", "--top", 3, "--json").stdout)
     run = lab.load(folder)
     assert [(match["token"], match["score"]) for match in answer] == run.most_similar(["m", "t"], ["s"], 3)
@@ -121,3 +121,22 @@ def test_training_works_off_the_main_thread(tiny):
     thread.start()
     thread.join()
     assert "test/loss" in runs[0].metrics
+
+
+def test_evaluate_reads_its_file_as_utf8_whatever_the_corpus_was(short_text, command):
+    accented = short_text.read_text().replace("u", "ü")
+    Path("old.txt").write_text(accented, encoding="latin-1")
+    Path("new.txt").write_text(accented, encoding="utf-8")
+    run = lab.train(["data.path=old.txt", "data.encoding=latin-1"])
+    done = command("evaluate", run.folder, "--json", "old.txt", "--encoding", "latin-1")
+    assert json.loads(done.stdout) == run.evaluate("new.txt")
+
+
+def test_export_spares_the_corpus_and_the_run(short_text):
+    shutil.copy(short_text, "book.txt")
+    run = lab.train(["data.path=book.txt"])
+    for precious in (Path("book.txt"), run.checkpoint):
+        before = precious.read_bytes()
+        with pytest.raises(lab.LabError, match="Export to another name"):
+            run.export(precious)
+        assert precious.read_bytes() == before

@@ -29,7 +29,12 @@ from lab.errors import LabError
         (["data.path=missing.txt"], "There is no file or folder"),
         (["trainer.max_epoch=3"], "Did you mean 'max_epochs'"),
         (["trainer.devices=9999"], "more than this machine has"),
-        (["trainer.precision=7"], "Lightning refuses"),
+        (["trainer.precision=bf16-true"], "Did you mean"),
+        (["trainer.max_time=60"], "DD:HH:MM:SS"),
+        (["trainer.val_check_interval=100"], "Lightning refuses"),
+        (["trainer.limit_val_batches=0.5"], "Lightning refuses"),
+        (["+model.encoding_dims=8"], "Did you mean 'encoding_dim'"),
+        (["data.path="], "is empty"),
         (["trainer.num_nodes=2"], "needs torchrun"),
         (["ckpt_path=missing.ckpt"], "missing.ckpt is not a run folder"),
         (["book.txt"], "Write key=value"),
@@ -62,7 +67,7 @@ def test_paths_work_as_typed(name, short_text, tmp_path, monkeypatch):
 def test_users_bring_their_own_configs(short_text):
     Path("mine/experiment").mkdir(parents=True)
     Path("mine/experiment/wide.yaml").write_text("# @package _global_\nmodel:\n  encoding_dim: 5\n")
-    (run,) = lab.train(["--config-dir", "mine", "experiment=wide", f"data.path={short_text}", "-m"])
+    (run,) = lab.train(["experiment=wide", "--config-dir", "mine", "-m", f"data.path={short_text}"])
     assert run.matrix.shape[1] == 5
 
 

@@ -58,7 +58,7 @@ def test_without_a_network_the_message_says_what_to_put_where(server, tmp_path):
 def test_a_folder_of_three_files_is_a_split():
     Path("split").mkdir()
     config = {"data": {"path": "split"}}
-    for name in ("train.txt", "dev.txt", "LICENSE"):
+    for name in ("train.txt", "dev.txt", "LICENSE", "train.txt.bak", "test.old.txt"):
         Path("split", name).touch()
     with pytest.raises(LabError, match=r"has no test\.txt"):
         datasets.locate(config)

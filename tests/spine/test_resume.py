@@ -127,6 +127,7 @@ def test_more_epochs_learn_and_the_best_only_improves(tiny, watch):
     ("override", "message"),
     [
         ("model.encoding_dim=3", "cannot change model.encoding_dim"),
+        ("init_from=char2vec", "belongs to `lab train`"),
         ("seed=1", "cannot change seed"),
         ("model=script_lstm", "cannot change model"),
         ("trainer.max_epoch=9", "Did you mean 'trainer.max_epochs'"),
@@ -143,7 +144,7 @@ def test_overrides_that_cannot_take_effect_are_refused(override, message, tiny, 
 
 def test_a_changed_corpus_is_refused_and_a_moved_one_found(short_text, trained, watch, assert_identical, monkeypatch):
     shutil.copy(short_text, "book.txt")
-    stop(["data.path=book.txt"], watch, 2)
+    stop(["data.path=book.txt", "trainer.max_epochs=4"], watch, 2)
     Path("elsewhere").mkdir()
     shutil.move("book.txt", "elsewhere/a, b.txt")
     Path("book.txt").write_text(short_text.read_text() + "One more line.")
@@ -182,3 +183,33 @@ def test_the_best_so_far_comes_along_to_a_new_folder(trained):
     lab.train([f"ckpt_path={source.folder}/checkpoints/last.ckpt", "trainer.max_epochs=5", "hydra.run.dir=new"])
     assert lab.load("new").metrics["val/loss"] <= source.metrics["val/loss"]
     assert checkpoints.read(Path("new/checkpoints/last.ckpt"), "progress")["progress"]["step"] == 5
+
+
+def test_an_extension_that_fails_leaves_the_run_finished(trained):
+    shutil.copytree(trained("script_lstm").folder, "run")
+    before = [Path("run", name).read_text() for name in ("config.yaml", "metrics.json")]
+    with pytest.raises(LabError, match="NaN"):
+        lab.resume("run", ["trainer.max_epochs=9", "model.lr=1e30"])
+    assert [Path("run", name).read_text() for name in ("config.yaml", "metrics.json")] == before
+
+
+@pytest.mark.parametrize(
+    ("limit", "raised"), [("max_steps=2", "max_steps=4"), ("max_time=00:00:00:01", "max_time=00:01:00:00")]
+)
+def test_the_limit_that_ended_a_run_is_the_one_to_raise(limit, raised, tiny, watch):
+    watch(1, "dawdle")
+    lab.train([*tiny["char2vec"], f"trainer.{limit}", "hydra.run.dir=run"])
+    with pytest.raises(LabError, match=f"has reached its trainer.{limit}"):
+        lab.resume("run", ["trainer.max_epochs=9"])
+    lab.resume("run", [f"trainer.{raised}"])
+    assert lab.load("run/checkpoints/last.ckpt").progress["step"] == 4
+
+
+def test_the_final_weights_are_always_validated(tiny):
+    lab.train([*tiny["char2vec"], "trainer.check_val_every_n_epoch=3", "hydra.run.dir=run"])
+    assert [point["step"] for point in lab.load("run/checkpoints/last.ckpt").progress["history"]] == [3, 4]
+
+
+def test_init_from_refuses_a_recipe_with_other_weights(trained):
+    with pytest.raises(LabError, match=r"need model\.activation=tanh"):
+        lab.train([f"init_from={trained('char2vec').folder}", "experiment=char_classes"])

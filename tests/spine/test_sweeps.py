@@ -28,9 +28,12 @@ def test_resume_finishes_stopped_jobs_starts_waiting_ones_and_skips_finished_one
     watch(3, "SIGINT")  # the first job has only two steps
     with pytest.raises(Stopped, match=r"lab resume sweep$"):
         lab.train(["-m", *tiny["char2vec"], "trainer.max_epochs=2,4,5", "hydra.sweep.dir=sweep"])
-    shutil.move("sweep", "moved")
+    assert "never started: trainer.max_epochs=5" in lab.report("sweep").table
+    with pytest.raises(LabError, match="differs between this sweep's jobs"):
+        lab.resume("sweep", ["trainer.max_epochs=9"])
+    shutil.move("sweep", "outputs/moved")
     log = watch()
-    sweep = lab.resume("moved")
+    sweep = lab.resume()
     assert log.steps() == [4, 1, 2, 3, 4, 5]
     assert names(sweep) == [f"trainer.max_epochs={epochs}" for epochs in (2, 4, 5)]
     assert sweep.failed == []

@@ -49,17 +49,20 @@ class LetterData(LabData):
         if not any(each.letters[1:].any() for each in counts.values()):
             raise LabError(f"{where} has no letters to learn from. Give data.path= a text.")
         frequencies = counts["train" if "train" in counts else "test"].letters
+        vocabulary_is_given = letters is not None
         if letters is None:
             common = [id for id in range(1, len(counter.alphabet)) if frequencies[id] >= settings["min_count"]]
             letters = [counter.alphabet[id] for id in sorted(common, key=lambda id: (-frequencies[id], id))]
         if len(letters) < 2:
             raise LabError(f"{where} is too short: fewer than two letters occur data.min_count times.")
         kept = counter.ids[[ord(letter) for letter in letters]]
+        if vocabulary_is_given and 2 * frequencies[kept].sum() < frequencies[1:].sum():
+            raise LabError(f"Most letters of {where} are not in this run's alphabet.")
         entry = {"letters": letters, "frequencies": frequencies[kept].tolist(), "splits": list(counts)}
         for split in counts:
             table = contexts(counts[split], kept).tocoo()
             if not table.sum():
-                raise LabError(f"{where} is too short, or in another script: its {split} split has no known letter.")
+                raise LabError(f"{where} is too short: its {split} split has no known letter.")
             entry[split] = np.stack([table.data, table.row, table.col])
         return entry
 

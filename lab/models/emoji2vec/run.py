@@ -74,7 +74,7 @@ class EmojiRun(Run):
         if "centre" in self.vocabulary:
             return centred(self._sentence_encoder([text]), self.vocabulary["centre"])[:, None]
         if not (found := self._lexicon.find(text)) and not known:
-            raise LabError(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
+            raise UnknownToken(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
         return (self._lexicon.summed if self.config["model"]["encoder"] == "sum" else self._lexicon.padded)([found])
 
     def _scores(self, pieces: np.ndarray, learned: np.ndarray) -> np.ndarray:

@@ -30,8 +30,8 @@ def act(action, trainer, module):
         resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
     elif action == "die":
         os.kill(os.getpid(), signal.SIGKILL)
-    elif action == "hang":
-        time.sleep(600)
+    elif action in ("dawdle", "hang"):
+        time.sleep(1.1 if action == "dawdle" else 600)
     else:  # a signal, to the process that the user started
         os.kill(os.getppid() if trainer.world_size > 1 else os.getpid(), signal.Signals[action])
         time.sleep(0.5 if trainer.world_size > 1 else 0.01)
