@@ -57,7 +57,7 @@ class RunFolder:
 
         try:
             config = yaml.safe_load(self.config_file.read_bytes())
-            config["model"]["name"]
+            config["model"]["name"], config["data"]["path"], config["trainer"], config["overrides"]
         except (yaml.YAMLError, TypeError, KeyError) as error:
             raise LabError(f"{self.config_file} is damaged, or is not the config of a run.") from error
         return config

@@ -38,29 +38,8 @@ def read_chunks(files: Iterable[Path], encoding: str = "utf-8") -> Iterator[str]
         yield pending
 
 
-def split_stretches(text: str, stretches: int, held_out_of: int = 20) -> dict[str, list[str]]:
-    """Cut a text into stretches of about equal length, at line breaks if it has them, and deal them to the splits.
-
-    Of every `held_out_of` stretches one goes to "val" and one to "test", so that both sample the whole text.
-    """
-    length = len(text) / stretches
-    cuts = [0, *(_break_after(text, round(i * length), int(length / 2)) for i in range(1, stretches)), len(text)]
-    splits: dict[str, list[str]] = {"train": [], "val": [], "test": []}
-    held_out = {held_out_of // 4: "val", 3 * held_out_of // 4: "test"}
-    for i, (start, end) in enumerate(itertools.pairwise(cuts)):
-        splits[held_out.get(i % held_out_of, "train")].append(text[start:end])
-    return splits
-
-
 def encoding_rule(name: object) -> str | None:
     return None if _lookup(str(name)) else "Name an encoding such as utf-8, utf-16, latin-1, cp1251 or shift_jis."
-
-
-def _break_after(text: str, position: int, reach: int) -> int:
-    for separator in "\n ":
-        if (found := text.find(separator, position, position + reach)) >= 0:
-            return found + 1
-    return position
 
 
 def _lookup(name: str) -> webencodings.Encoding | None:

@@ -81,9 +81,9 @@ def run(folder: RunFolder, start: Path | None, count: int) -> None:
 def _environment(count: int) -> dict[str, str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    threads = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // count))}
+    defaults = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // count)), "TORCH_CPP_LOG_LEVEL": "ERROR"}
     world = {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count), "NODE_RANK": "0"}
-    return threads | dict(os.environ) | world | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
+    return defaults | dict(os.environ) | world | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
 
 
 def _failure(codes: list[int | None], reports: list[str]) -> Exception:

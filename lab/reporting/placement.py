@@ -22,9 +22,13 @@ def place_labels(
     reach = canvas[0] * (0.3 if len(points) <= 100 else 0.03)
     shifts = _shifts(round(reach / (2 * cell)), sideways_cost=30 if on_a_line else 1.1)
     centres = {}
+    crowded: dict[tuple[int, int], int] = {}  # for a patch of the canvas, the narrowest label that found no room
     for row, ((x, y), width) in enumerate(zip(points.tolist(), widths, strict=False)):
         span = math.ceil(width / cell)
         left, top = round(x / cell - span / 2), round(y / cell - _CELLS_PER_LINE / 2)
+        patch = int(x / height), int(y / height)
+        if span >= crowded.get(patch, math.inf):
+            continue
         for dx, dy in shifts:
             if 0 <= left + dx <= columns - span and 0 <= top + dy <= lines - _CELLS_PER_LINE:
                 bits, band = (2**span - 1) << left + dx, slice(top + dy, top + dy + _CELLS_PER_LINE)
@@ -32,6 +36,8 @@ def place_labels(
                     taken[band] = [line | bits for line in taken[band]]
                     centres[row] = (left + dx + span / 2) * cell, (top + dy + _CELLS_PER_LINE / 2) * cell
                     break
+        else:
+            crowded[patch] = span
     return centres
 
 

@@ -31,9 +31,9 @@ def pairs_one_by_one(text, letters, window):
 def test_counts_equal_the_pairs_listed_one_by_one(stretches, window):
     letters = list("abéж字")  # x is a letter that is too rare
     counter, counts = counting.Counter(window, False, False, False), counting.Counts()
-    counter.add(counting.Counts(), letters)
+    counter.encode("".join(letters))
     for stretch in stretches:
-        counter.add(counts, [stretch])
+        counter.add(counts, counter.encode(stretch))
     table = counting.contexts(counts, counter.ids[list(map(ord, letters))]).toarray().reshape(5, 2 * window, 6)
     expected = collections.Counter(pairs_one_by_one(" ".join(stretches), letters, window))
     assert {place: table[place] for place in zip(*table.nonzero(), strict=True)} == expected
@@ -115,3 +115,8 @@ def test_a_text_in_another_script_is_not_measured_by_its_few_known_letters(train
     Path("russian.txt").write_text("Привет, мир! Он сказал: adieu.\n" * 50)
     with pytest.raises(LabError, match="not in this run's alphabet"):
         trained("char2vec").evaluate("russian.txt")
+
+
+def test_spacing_and_quotes_change_nothing(trained, tiny, short_text):
+    Path("retyped.txt").write_text("\n\n" + short_text.read_text().replace("\n", "  \n\n").replace("'", "’"))
+    assert lab.train([*tiny["char2vec"], "data.path=retyped.txt"]).metrics == trained("char2vec").metrics

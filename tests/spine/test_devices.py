@@ -46,10 +46,11 @@ def test_a_run_goes_on_with_another_number_of_devices(tiny, watch):
     assert log.rows(1)
 
 
-def test_a_sweep_over_devices_runs_each_job_once(tiny, watch):
+def test_a_sweep_over_devices_runs_each_job_once(tiny, watch, capfd):
     log = watch()
     one, two = lab.train(["-m", *tiny["char2vec"], "trainer=cpu", "trainer.devices=1,2"])
     assert log.steps() == [1, 2, 3, 4] * 2
+    assert all(line.startswith(("Job ", "char2vec:")) for line in capfd.readouterr().err.splitlines() if line)
     assert len(list(Path("outputs").rglob("config.yaml"))) == 2
     assert two.metrics == pytest.approx(one.metrics, abs=5e-3)
 

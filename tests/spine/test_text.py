@@ -4,13 +4,14 @@ import unicodedata
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lab import datasets
 from lab.errors import LabError
-from lab.formats import text
+from lab.formats import stretches, text
 
 CLEAN = "Über café, naïve Ёжик.\n\n한글 😀 second line\n"
 FORMS = {
@@ -77,8 +78,9 @@ def test_a_cut_off_or_oversized_archive_is_refused(monkeypatch):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.text("ab \n", max_size=500), st.integers(1, 60))
-def test_stretches_hold_the_text_once(whole, count):
-    splits = text.split_stretches(whole, count)
-    order = [{5: "val", 15: "test"}.get(number % 20, "train") for number in range(count)]
-    assert "".join(splits[name].pop(0) for name in order) == whole
+@given(st.integers(100, 100_000), st.integers(2, 1000))
+def test_stretches_hold_each_token_once(length, line):
+    ids = np.arange(length)
+    splits = stretches.deal(ids, (ids % line == 1) & (ids < length - 1))
+    assert np.array_equal(np.sort(np.concatenate(list(splits.values()))), ids)
+    assert all(0.02 < len(splits[name]) / length < 0.08 for name in ("val", "test"))

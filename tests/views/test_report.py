@@ -59,17 +59,18 @@ def test_an_empty_folder_is_refused(tmp_path):
 
 
 def test_unfinished_and_damaged_runs_leave_the_rest_standing(letters):
-    unfinished, damaged, no_config, cut_config = runs_under(letters)
+    unfinished, damaged, no_config, whole = runs_under(letters)
     unfinished.metrics_file.unlink()
     damaged.best.write_bytes(damaged.best.read_bytes()[:500])
     no_config.config_file.write_text("[")
-    cut_config.config_file.write_text("model: {name: char2vec}")
     report = lab.report(letters)
     assert len(report.rows) == 4
     assert list(report.rows[0]["metrics"]) == ["val/loss"]
     for text in ["1 unfinished", f"{damaged.best} is truncated", f"{no_config.config_file} is damaged", "Best by"]:
         assert text in report.table
         assert text in report.page.read_text(encoding="utf-8")
+    whole.config_file.write_text("model: {name: char2vec}")
+    assert f"{whole.config_file} is damaged" in lab.report(letters).table
 
 
 @pytest.mark.parametrize(

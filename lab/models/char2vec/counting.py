@@ -2,7 +2,6 @@
 
 import sys
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,8 +28,7 @@ class Counter:
         self.alphabet = [" "]  # by id, in order of appearance
         self.ids = np.full(sys.maxunicode + 1, UNSEEN, np.int32)  # by code point
 
-    def add(self, counts: Counts, stretches: Iterable[str]) -> None:
-        ids = self._encode(" ".join([*stretches, ""]))
+    def add(self, counts: Counts, ids: np.ndarray) -> None:
         size = len(self.alphabet)
         counts.letters[:size] += np.bincount(ids, minlength=size)
         first = ids  # with the boundary in place of each letter whose word ends before the offset
@@ -39,7 +37,8 @@ class Counter:
             pairs = _tally(first * size + ids[offset:], size)
             counts.pairs[offset] = counts.pairs[offset] + pairs if offset in counts.pairs else pairs
 
-    def _encode(self, text: str) -> np.ndarray:
+    def encode(self, text: str) -> np.ndarray:
+        """The ids of the letters, with one boundary between two words whatever stood there."""
         # Python lowers İ to an i and a stray combining dot.
         text = text if self.keep_case else text.replace("İ", "i").lower()
         points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
@@ -48,7 +47,10 @@ class Counter:
             for point in np.unique(points[ids == UNSEEN]).tolist():
                 self.ids[point] = self._new_id(chr(point))
             ids = self.ids.take(points)
-        return ids[ids != SKIPPED] if ids.min(initial=0) == SKIPPED else ids
+        if ids.min(initial=0) == SKIPPED:
+            ids = ids[ids != SKIPPED]
+        is_letter = ids != BOUNDARY
+        return ids.compress(is_letter | np.roll(is_letter, 1))
 
     def _new_id(self, character: str) -> int:
         category = unicodedata.category(character)

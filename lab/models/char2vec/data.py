@@ -8,11 +8,10 @@ from scipy import sparse
 
 from lab import cache
 from lab.errors import LabError
-from lab.formats import text
-from lab.models.char2vec.counting import Counter, Counts, contexts
+from lab.formats import stretches, text
+from lab.models.char2vec.counting import BOUNDARY, Counter, Counts, contexts
 from lab.training.data import Batch, LabData, Vocabulary
 
-STRETCHES = 200  # in each chunk of the text
 COUNTER_KEYS = ("window", "keep_case", "keep_digits", "keep_punctuation")
 
 
@@ -36,14 +35,13 @@ class LetterData(LabData):
         settings = self.config["data"]
         counter = Counter(*(settings[key] for key in COUNTER_KEYS))
         counts: dict[str, Counts] = defaultdict(Counts)
-        counter.add(Counts(), letters or [])  # so that each letter of a given alphabet has an id
+        counter.encode("".join(letters or []))  # so that each letter of a given alphabet has an id
         for name, files in self.source.items():
             for split in ("train", "val", "test") if name == "all" else (name,):
-                counter.add(counts[split], [])
-            for chunk in text.read_chunks(files, settings["encoding"]):
-                stretches = text.split_stretches(chunk, _stretches(chunk)) if name == "all" else {name: [chunk]}
-                for split, parts in stretches.items():
-                    counter.add(counts[split], parts)
+                counter.add(counts[split], counter.encode(""))
+            for ids in filter(len, map(counter.encode, text.read_chunks(files, settings["encoding"]))):
+                for split, part in (stretches.deal(ids, ids == BOUNDARY) if name == "all" else {name: ids}).items():
+                    counter.add(counts[split], part)
 
         where = ", ".join(str(files[0] if len(files) == 1 else files[0].parent) for files in self.source.values())
         if not any(each.letters[1:].any() for each in counts.values()):
@@ -65,8 +63,3 @@ class LetterData(LabData):
                 raise LabError(f"{where} is too short: its {split} split has no known letter.")
             entry[split] = np.stack([table.data, table.row, table.col])
         return entry
-
-
-def _stretches(chunk: str) -> int:
-    """Fewer in a short text, so that each still holds whole words."""
-    return min(STRETCHES, max(20, len(chunk) // 200))
