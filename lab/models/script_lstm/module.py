@@ -68,9 +68,10 @@ class ScriptLSTM(LabModule):
         return -self._read(batch)[0].mean()
 
     def measure(self, batch: Batch) -> Rows:
-        if self.carried is None:
-            self.recall = Recall(self.settings["cache_size"])
+        starting = self.carried is None
         log_p, states = self._read(batch)
+        if starting:
+            self.recall = Recall(self.settings["cache_size"], like=states)
         for_word, votes = self.recall(states, batch[1])
         return {"target": batch[1], "log_p": log_p, "for_word": for_word, "votes": votes}
 

@@ -9,23 +9,29 @@ from lab.models.script_lstm.recency import SHARPNESS, fading
 
 
 class Recall:
-    """Each row's latest `size` states, and the words that followed them."""
+    """A ring of each row's latest states, and the words that followed them.
 
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.past: tuple[Tensor, Tensor] | None = None
+    Its large tables are made once: made anew between results that are kept, they would fragment the heap by gigabytes.
+    """
+
+    def __init__(self, size: int, like: Tensor) -> None:
+        rows, steps, width = like.shape
+        slots = (-(-size // steps) + 1) * steps
+        self.keys, self.words = like.new_zeros(rows, slots, width), like.new_zeros(rows, 1, slots)
+        self.votes, self.hits = like.new_empty(2, rows, steps, slots)
+        ages = (np.arange(steps)[:, None] - np.arange(slots)) % slots  # when the batch lies in the first slots
+        self.faded = torch.from_numpy(fading(ages, size)).to(like.device)
+        self.seen = 0
 
     def __call__(self, states: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The votes for each target, and all votes: (rows, steps, width), (rows, steps) -> (rows, steps) each."""
-        keys = queries = F.normalize(states, dim=2)
-        words = targets
-        if self.past:
-            keys, words = torch.cat([self.past[0], keys], 1), torch.cat([self.past[1], words], 1)
-        self.past = keys[:, -self.size :], words[:, -self.size :]
+        steps, slots = self.faded.shape
+        start, self.seen = self.seen % slots, self.seen + steps
+        self.keys[:, start : start + steps] = queries = F.normalize(states, dim=2)
+        self.words[:, 0, start : start + steps] = targets
+        faded = self.faded.roll(start, 1)
+        faded[:, self.seen :] = 0  # slots not yet filled
 
-        places = np.arange(keys.shape[1])
-        ages = (places[-targets.shape[1] :, None] - places).clip(0)  # (steps, keys)
-        faded = torch.from_numpy(fading(places, self.size)[ages]).to(keys.device)
-        votes = (SHARPNESS * queries @ keys.mT).sub_(SHARPNESS).exp_().mul_(faded)
-        hits = torch.eq(targets[:, :, None].float(), words[:, None].float(), out=torch.empty_like(votes))
+        votes = torch.bmm(SHARPNESS * queries, self.keys.mT, out=self.votes).sub_(SHARPNESS).exp_().mul_(faded)
+        hits = torch.eq(targets[:, :, None].float(), self.words, out=self.hits)
         return hits.mul_(votes).sum(2), votes.sum(2)
