@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from lab.errors import LabError
 from lab.formats.tables import Pair, read_pairs
-from lab.models.emoji2vec.spelling import is_emoji
+from lab.models.emoji2vec.spelling import description_key, is_emoji
 
 CLEAN = [Pair("🍕", "cheese, tomato"), Pair("#️⃣", "hash key"), Pair("🐶", "dog")]
 CODES = [Pair("A01", "typhoid fever, an infection"), Pair("B02", "shingles")]
@@ -41,6 +41,32 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
 @pytest.mark.parametrize("header", ["", "text\temoji\tlabel\n"])
 def test_labels(header, true, false):
     assert [pair.holds for pair in read(f"{header}dog\t🐶\t{true}\ncat\t🐶\t{false}\n")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text, columns",
+    [
+        ("emoji,text,valid\n🐶,dog,1\n🐶,cat,0\n", None),
+        ("drug,use,label\naspirin,dog,True\naspirin,cat,False\n", ["drug", "use", "label"]),
+        ("aspirin,dog,True\naspirin,cat,False\n", [1, 2, 3]),
+    ],
+)
+def test_a_label_is_never_a_description(text, columns):
+    assert [(pair.description, pair.holds) for pair in read(text, columns)] == [("dog", True), ("cat", False)]
+
+
+def test_a_row_that_ends_like_a_header_is_data():
+    assert len(read("PIN,a secret number\nZIP code,short for the postal code\n", [1, 2])) == 2
+
+
+def test_every_describing_column_is_read_or_named(capsys):
+    pairs = read("Emoji,Short name,Tags,Aliases,Group\n🐶,dog face,pet,doggo,animals\n")
+    assert [pair.description for pair in pairs] == ["dog face", "pet", "doggo"]
+    assert "not read: 'Group'" in capsys.readouterr().err
+
+
+def test_an_alias_is_the_same_between_colons():
+    assert description_key(":thumbs_up:") == description_key("Thumbs up") != description_key(":)")
 
 
 def test_a_bare_quotation_mark_in_a_tsv_swallows_no_row():
@@ -75,6 +101,7 @@ def test_other_terms(text, columns):
         ('🐶,dog\n🐱,"cat\n🦊,fox\n', None, "line 2 cannot be read"),
         ("dog\t🐶\tTrue\ncat\t🐶\tmaybe\n", None, "line 2 has 'maybe'"),
         ("text;emoji;label\ndog;🐶;WAHR\ncat;🐶;FALSCH\nfox;🦊;WAHR\n", None, "line 2 has 'WAHR'"),
+        ("emoji,text,label\n🐶,dog,\n🐶,pup,\n🐶,cat,False\n", None, "line 2 has '' in place"),
         ("pets\tdog\t🐶\nwild\tfox\t🦊\n", None, "which column"),
         ("A01\ttyphoid\n", None, "data.columns"),
         ("code,definition\nA01,typhoid\n", ["code", "definiton"], "Did you mean 'definition'"),

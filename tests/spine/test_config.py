@@ -34,6 +34,7 @@ from lab.errors import LabError
         (["trainer.val_check_interval=100"], "Lightning refuses"),
         (["trainer.limit_val_batches=0.5"], "Lightning refuses"),
         (["+model.encoding_dims=8"], "Did you mean 'encoding_dim'"),
+        (["model=emoji2vec", "data.word_vectors=glove.txt"], "experiment=emoji_sum"),
         (["data.path="], "is empty"),
         (["trainer.num_nodes=2"], "needs torchrun"),
         (["ckpt_path=missing.ckpt"], "missing.ckpt is not a run folder"),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from lab.errors import note, suggest
@@ -10,8 +10,8 @@ from lab.formats.tables.rows import Row, Unreadable
 
 LABELS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 ROLES = {"term", "emoji", "description", "label", "skip"}
-DESCRIPTION_HEADINGS = {"description", "definition", "name", "keyword", "text", "phrase", "meaning"}
-LABEL_HEADINGS = {"label", "true", "truth", "match", "correct"}
+DESCRIPTION_HEADINGS = {"description", "definition", "name", "keyword", "text", "phrase", "meaning", "tag", "alias"}
+LABEL_HEADINGS = {"label", "true", "truth", "match", "correct", "valid"}
 USUAL_HEADINGS = {*ROLES, *DESCRIPTION_HEADINGS, "id", "code", "word", "concept"}
 TOP = 20  # a title and a header lie within this many rows
 
@@ -31,7 +31,10 @@ def find_layout(rows: list[Row], is_emoji: Callable[[str], bool], columns: Seque
     layout = _around_emoji(rows, emoji_columns[0], is_emoji) if emoji_columns else _as_told(rows, columns)
     header, data = rows[layout.start - 1].cells if layout.start else [], rows[layout.start :]
     if data:
-        layout.label = _label_column(data, header, layout)
+        verdicts = _label_like(data, ("true", "false"))
+        told_label = [column for column in layout.descriptions[1:] if column in verdicts]
+        layout.descriptions = [column for column in layout.descriptions if column not in told_label]
+        layout.label = told_label[0] if told_label else _label_column(data, header, layout)
         usual = _widths(data).most_common(1)[0][0]
         layout.width = max(len(header), usual, layout.term + 1, max(layout.descriptions) + 1)
     return layout
@@ -45,12 +48,15 @@ def _around_emoji(rows: list[Row], term: int, is_emoji: Callable[[str], bool]) -
     header, data = rows[start - 1].cells if start else [], rows[start:]
     no_texts = {term, *_columns_of(data, lambda cell: not cell or cell.lower() in LABELS)}
     texts = [column for column in range(max(_widths(data))) if column not in no_texts]
-    texts = texts or [column for column, heading in enumerate(header) if _heading(heading) in DESCRIPTION_HEADINGS]
+    named = [column for column, heading in enumerate(header) if _last_word(heading) in DESCRIPTION_HEADINGS]
+    texts = texts or named
     if len(texts) > 1:
         numbers = _columns_of(data, str.isdecimal)
-        named = [column for column, heading in enumerate(header) if _heading(heading) in DESCRIPTION_HEADINGS]
-        texts = named or [column for column in texts if column not in numbers]
-        if len(texts) != 1 and not named:
+        worded = [column for column in texts if column not in numbers]
+        texts = [column for column in named if column in worded] or worded
+        if unread := [header[column] for column in worded if column not in texts and column < len(header)]:
+            note(f"These columns are not read: {', '.join(map(repr, unread))}. data.columns can name them.")
+        if len(texts) != 1 and not set(texts) & set(named):
             raise Unreadable(f"which column describes the emoji? Say so, as in data.columns=[{term + 1},NUMBER].")
     if not texts:
         raise Unreadable(f"line {data[0].line} has no description. Set it apart by a tab, a comma or a semicolon.")
@@ -81,24 +87,32 @@ def _as_told(rows: list[Row], columns: Sequence[str | int] | None) -> Layout:
     else:
         missing = next((name for name in wanted if name not in map(_heading, rows[start].cells)), wanted[0])
         raise Unreadable(f"data.columns names {missing!r}, which is no heading. {suggest(missing, rows[start].cells)}")
-    for index, row in enumerate(rows[:TOP]):
-        if all(_last_word(row.cell(place)) in USUAL_HEADINGS for place in places):
+    for index, row in enumerate(rows[: start + 3]):  # a title can have a comma too
+        if all(_last_word(cell) in USUAL_HEADINGS and cell.count(" ") < 2 for cell in map(row.cell, places[:2])):
             return Layout(index + 1, places[0], places[1:])
+    if " " not in rows[start].cell(places[1]):
+        note(f"Taking line {rows[start].line} as data. If it is a header, give data.columns its headings.")
     return Layout(start, places[0], places[1:])
 
 
 def _label_column(data: list[Row], header: list[str], layout: Layout) -> int | None:
     """The column that says which pairs hold. One such as "obsolete" must not pass for it."""
-    found = _columns_of(data, lambda cell: cell.lower() in LABELS)
+    found = _label_like(data, LABELS)
     if len(header) > 1:
         named = [column for column, heading in enumerate(header) if _last_word(heading) in LABEL_HEADINGS]
         # With two other values, such as WAHR and FALSCH, it is a label too, and its first row will be reported.
         named = [c for c in named if c in found or len({row.cell(c) for row in data}) == 2 < len(data)]
-        unnamed = _columns_of(data, lambda cell: cell.lower() in ("true", "false"))
+        unnamed = _label_like(data, ("true", "false"))
         found = named or (unnamed if layout.of_emoji else [])
         if unnamed and not found:
             note(f"Column {unnamed[0] + 1} is not read. If it says which pairs are true, give it the heading label.")
     return next((column for column in found if column not in (layout.term, *layout.descriptions)), None)
+
+
+def _label_like(rows: list[Row], values: Container[str]) -> list[int]:
+    """The columns in which most of the filled cells are among `values`. Blank ones must not hide a False."""
+    filled = ([cell for row in rows if (cell := row.cell(column))] for column in range(max(_widths(rows))))
+    return [c for c, cells in enumerate(filled) if cells and 2 * sum(x.lower() in values for x in cells) >= len(cells)]
 
 
 def _columns_of(rows: list[Row], test: Callable[[str], bool]) -> list[int]:
@@ -117,7 +131,8 @@ def has_letters(cell: str) -> bool:
 
 
 def _heading(cell: str) -> str:
-    return cell.casefold().removesuffix("s")
+    """In lower case and in the singular."""
+    return re.sub("(?<=alias)es$|(?<!alia)s$", "", cell.casefold())
 
 
 def _last_word(cell: str) -> str:

@@ -50,6 +50,11 @@ class Batches(Sequence[Batch]):
 class DescriptionData(LabData):
     def load(self, vocabulary: Vocabulary | None) -> Vocabulary:
         options, vocabulary = self.config["data"], dict(vocabulary or empty())
+        model = self.config["model"]
+        if model["encoder"] == "bigru" and model["start"] == "descriptions":
+            raise LabError("model.encoder=bigru has a space of its own, so it needs model.start=random.")
+        if model["encoder"] == "sentence" and options["word_vectors"]:
+            raise LabError("The default recipe reads no data.word_vectors. Add experiment=emoji_sum or emoji_bigru.")
         splits = read_splits(self.source, options)
         if "train" in splits:
             add_terms(vocabulary, [pair for pairs in splits.values() for pair in pairs])
@@ -57,7 +62,7 @@ class DescriptionData(LabData):
         splits = {split: self._with_known_terms(pairs) for split, pairs in splits.items()}
         self.texts = texts = {split: [pair.description for pair in pairs] for split, pairs in splits.items()}
 
-        kind = SentenceReader if self.config["model"]["encoder"] == "sentence" else WordReader
+        kind = SentenceReader if model["encoder"] == "sentence" else WordReader
         self.reader = kind(self.config, vocabulary, texts)
         self.examples = {
             split: Examples(

@@ -6,7 +6,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lab.config import Config
-from lab.errors import LabError
 from lab.labels import visible
 from lab.models.emoji2vec import metrics
 from lab.models.emoji2vec.data import DescriptionData
@@ -32,8 +31,6 @@ class Emoji2Vec(LabModule):
     @classmethod
     def settle(cls, config: Config, data: DescriptionData) -> None:
         model = config["model"]
-        if model["encoder"] == "bigru" and model["start"] == "descriptions":
-            raise LabError("model.encoder=bigru has a space of its own, so it needs model.start=random.")
         model["encoding_dim"] = model["encoding_dim"] or data.reader.width
 
     def load_weights(self, weights: dict[str, np.ndarray]) -> None:

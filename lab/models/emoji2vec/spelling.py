@@ -6,7 +6,7 @@ import unicodedata
 from functools import cache
 
 SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]")
-_BETWEEN_WORDS = re.compile(r"_|(?<=\w)(?:-(?=\w)|[:,](?= ))")
+_BETWEEN_WORDS = re.compile(r"_|^:(?=\S+:$)|(?<=\w):$|(?<=\w)(?:-(?=\w)|[:,](?= ))")
 
 
 def bare(term: str) -> str:
