@@ -13,7 +13,7 @@ model:
   lr: 0.025
   weight_decay: null
   cache_size: 1000 # recent tokens
-  temperature: 0.85 # this and top_k are the defaults of `lab generate`
+  temperature: 0.8 # this and top_k are the defaults of `lab generate`
   top_k: null
   monitor: val/loss
   monitor_mode: min

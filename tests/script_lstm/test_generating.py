@@ -1,10 +1,12 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import lab
 from lab.errors import LabError
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
@@ -62,6 +64,12 @@ def test_the_prime_steers(run):
     assert not run.generate("I have", 5, temperature=0).startswith("I have:")
 
 
+def test_a_prime_opens_a_speech_where_blank_lines_part_them():
+    Path("verse.txt").write_text("ANN:\nso it goes\nANN, it does\n\n" * 300)
+    run = lab.train(["model=script_lstm", "data.path=verse.txt", "model.encoding_dim=16", "model.hidden_dim=32"])
+    assert run.generate("ANN", 3, temperature=0) == "ANN:\nso it goes"
+
+
 @pytest.mark.parametrize(
     ("kind", "prime", "read"),
     [
@@ -74,7 +82,7 @@ def test_the_prime_steers(run):
 def test_a_prime_finds_the_tokens_of_the_corpus(kind, prime, read, capsys):
     tokens = ["\n", ":", "Ann", "ask", "ANN", "don't", " (⁀", "<unk>"]
     ids, _ = read_prime(prime, Vocabulary(tokens, kind), np.array(tokens) == "ANN")
-    assert [tokens[id] for id in ids] == ["\n", *read]
+    assert [tokens[id] for id in ids] == read
     assert not capsys.readouterr().err
 
 

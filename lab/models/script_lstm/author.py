@@ -10,17 +10,19 @@ from lab.config import Config
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
 from lab.models.script_lstm.sampling import Sampler
-from lab.models.script_lstm.tokens import BYTES, TIE, UNKNOWN, Writer, is_word
+from lab.models.script_lstm.tokens import BYTES, NEWLINE, TIE, UNKNOWN, Writer, is_word
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 MOST_BETWEEN_WORDS = 12  # tokens. A word is forced after them, so that any settings reach the length.
 LONGEST_ECHO = 8  # tokens that may repeat an earlier passage; so no loop goes on
 PASSAGES_KEPT = 5_000
+CACHE_SHARE = 0.5  # of the tuned weight: a cache that is fed its own choices makes a text ever more repetitive
 
 
 class Author:
     def __init__(self, config: Config, habits: dict[str, Any], weights: dict[str, np.ndarray]) -> None:
-        self.settings, self.habits, self.weights = config["model"], habits, weights
+        self.settings, self.habits = config["model"], habits
+        self.weights = weights | {"cache_settings": weights["cache_settings"] * np.float32([CACHE_SHARE, 1])}
         self.vocabulary = Vocabulary(habits["tokens"], config["data"]["tokens"])
         writable = np.array([token != UNKNOWN and token not in BYTES for token in self.vocabulary.tokens])
         self.words = np.fromiter(map(is_word, self.vocabulary.tokens), bool)
@@ -41,6 +43,7 @@ class Author:
         temperature = self.settings["temperature"] if temperature is None else temperature
         sampler = Sampler(temperature, top_k or self.settings["top_k"], top_p, np.random.default_rng(seed))
         ids, last = read_prime(prime, self.vocabulary, self.habits["speakers"])
+        ids.insert(0, self._opening())
         spaced, wrap = self.vocabulary.kind == "whitespace", self.habits["wrap"]
         drafts = [_Draft(self, Writer(spaced, wrap, prime, last), ids, length) for _ in range(samples)]
         yield [prime] * samples
@@ -52,6 +55,12 @@ class Author:
             chosen = sampler.choose(predictor, np.array([draft.allowed() for draft in drafts]))
             yield [draft.add(id) for draft, id in zip(drafts, chosen.tolist(), strict=True)]
             predictor.read(chosen)
+
+    def _opening(self) -> int:
+        """What comes before a speech or a paragraph: a blank line, in a corpus that has many."""
+        counts, newline = self.habits["counts"], self.vocabulary.newline
+        blank = self.vocabulary.ids.get(2 * NEWLINE, newline)
+        return blank if counts[blank] > 0.1 * counts[newline] else newline
 
 
 class _Draft:

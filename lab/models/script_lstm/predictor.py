@@ -49,7 +49,10 @@ class Predictor:
 
     def band(self, number: int) -> np.ndarray:
         band = self.bands[number]
-        within = _softmax(self.features @ self.table[band].T + self.weights["softmax.bias"][band])
+        x, table = self.features, self.table[band]
+        # For one row, BLAS would wake threads that gain nothing, and that stall it on a busy machine.
+        scores = np.vecdot(table, x)[None] if len(x) == 1 else x @ table.T
+        within = _softmax(scores + self.weights["softmax.bias"][band])
         return self.head[:, self.common.stop + number, None] * within + self.recalled[:, band]
 
     def _recur(self, x: np.ndarray) -> np.ndarray:

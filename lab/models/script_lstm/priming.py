@@ -10,13 +10,13 @@ from lab.models.script_lstm.vocabulary import Vocabulary
 
 
 def read_prime(prime: str, vocabulary: Vocabulary, speakers: np.ndarray) -> tuple[list[int], str]:
-    """The ids of a line break and the prime, and its last token, which decides the spacing of what follows."""
+    """The prime's ids, and its last token, which decides the spacing of what follows."""
     typed = _split(unicodedata.normalize("NFC", prime), vocabulary)
     alike: dict[str, list[str]] = {}  # commonest first
     for token in vocabulary.tokens if typed else ():
         alike.setdefault(_loosely(token), []).append(token)
 
-    ids, unknown, token = [vocabulary.newline], [], NEWLINE
+    ids, unknown, token = [], [], NEWLINE
     for place, token in enumerate(typed):
         forms = alike.get(_loosely(token), [])
         forms = [token] * (token in forms) + forms
