@@ -1,5 +1,5 @@
 # @package _global_
-# The lowest perplexity that a quarter of an hour buys on a million words.
+# A wider network on a longer schedule, for the lowest perplexity on about a million words.
 defaults:
   - override /model: script_lstm
 

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,14 @@ def test_spacing_is_natural(run):
     assert not re.search(r" [,.:?!)\]]|[(\[] |\w[(\[]|^[ ,:)]| $|[,;][a-z]", text.replace("...", "…"), re.MULTILINE)
 
 
+def test_speakers_take_turns(run):
+    names = {token for token, speaks in zip(run.tokens, run.snapshot.metadata["speaker"], strict=True) if speaks}
+    openers = [line.partition(":")[0] for line in run.generate(length=1000, seed=0).splitlines()]
+    turns = [(first, second) for first, second in pairwise(openers) if {first, second} <= names]
+    assert len(turns) > 20
+    assert all(first != second for first, second in turns)
+
+
 def test_the_seed_decides_the_text(run):
     assert run.generate("I", 40, seed=0) == "".join(run.stream("I", 40, seed=0)) != run.generate("I", 40, seed=1)
     samples = run.generate("I", 40, seed=0, samples=3)
@@ -76,11 +85,14 @@ def test_a_prime_opens_a_speech_where_blank_lines_part_them():
         ("words", "ann: ask Ann", ["ANN", ":", "ask", "Ann"]),
         ("words", "Ann:", ["ANN", ":"]),
         ("words", "DON’T (", ["don't", " (⁀"]),
+        ("words", "ask (", ["ask", " (⁀"]),
+        ("words", "ask ( ask", ["ask", " (", "ask"]),
+        ("whitespace", "ask citizen:", ["ask", "Citizen:"]),
         ("whitespace", "ASK: don't", ["ask", ":", "don't"]),
     ],
 )
 def test_a_prime_finds_the_tokens_of_the_corpus(kind, prime, read, capsys):
-    tokens = ["\n", ":", "Ann", "ask", "ANN", "don't", " (⁀", "<unk>"]
+    tokens = ["\n", ":", "Ann", "ask", "ANN", "don't", " (⁀", " (", "Citizen:", "<unk>"]
     ids, _ = read_prime(prime, Vocabulary(tokens, kind), np.array(tokens) == "ANN")
     assert [tokens[id] for id in ids] == read
     assert not capsys.readouterr().err

@@ -132,6 +132,14 @@ def test_fine_tuning_takes_on_the_habits_of_the_new_corpus_and_names_its_unknown
     assert not set(run.generate(length=200, seed=0)) & set(",?!")
 
 
+def test_subwords_learn_to_write_new_characters():
+    Path("old.txt").write_text("so it goes, it does.\n" * 200)
+    Path("new.txt").write_text("Él goes, SO.\n" * 400, encoding="utf-8")
+    first = lab.train([*SMALL, "data.path=old.txt", "data.tokens=subwords", "model.encoding_dim=16"])
+    run = lab.train(["model=script_lstm", f"init_from={first.folder}", "data.path=new.txt"])
+    assert run.generate(length=3, temperature=0) == "Él goes, SO."
+
+
 def test_the_cache_is_switched_off_where_it_does_not_help():
     assert recency.tune(np.full(99, 0.3), np.zeros(99), np.ones(99))[0] == 0
 

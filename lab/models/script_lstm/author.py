@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from lab.config import Config
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
 from lab.models.script_lstm.sampling import Sampler
-from lab.models.script_lstm.tokens import BYTES, NEWLINE, TIE, UNKNOWN, Writer, is_word
+from lab.models.script_lstm.tokens import BYTES, NEWLINE, TIE, Writer, is_word
 from lab.models.script_lstm.vocabulary import Vocabulary
 
-MOST_BETWEEN_WORDS = 12  # tokens. A word is forced after them, so that any settings reach the length.
+MOST_BETWEEN_WORDS = 40  # tokens. A word is forced after them, so that any settings reach the length.
 LONGEST_ECHO = 8  # tokens that may repeat an earlier passage; so no loop goes on
 PASSAGES_KEPT = 5_000
 CACHE_SHARE = 0.5  # of the tuned weight: a cache that is fed its own choices makes a text ever more repetitive
@@ -22,10 +23,11 @@ CACHE_SHARE = 0.5  # of the tuned weight: a cache that is fed its own choices ma
 class Author:
     def __init__(self, config: Config, habits: dict[str, Any], weights: dict[str, np.ndarray]) -> None:
         self.settings, self.habits = config["model"], habits
-        self.weights = weights | {"cache_settings": weights["cache_settings"] * np.float32([CACHE_SHARE, 1])}
+        self.weights = weights | {"cache_settings": weights["cache_settings"] * np.array([CACHE_SHARE, 1], np.float32)}
         self.vocabulary = Vocabulary(habits["tokens"], config["data"]["tokens"])
-        writable = np.array([token != UNKNOWN and token not in BYTES for token in self.vocabulary.tokens])
         self.words = np.fromiter(map(is_word, self.vocabulary.tokens), bool)
+        writable = self.words | (habits["counts"] > 0)  # a fine-tuned model may still use the words that it knew
+        writable[self.vocabulary.unknown] = False
         # A mark may stand only beside what it stood beside in the corpus, which keeps spacing natural.
         self.follows = habits["follows"].take(habits["kinds"], axis=1) & writable  # [kind of a token, next token]
 
@@ -72,24 +74,39 @@ class _Draft:
         self.passage = deque(prime, LONGEST_ECHO)
         self.sequels: dict[tuple[int, ...], list[int]] = {}  # the tokens that have followed each passage
         self.held = ""  # line breaks and opening marks, which are written only if a word follows
+        self.speaker: list[int] = []  # who has the floor, if anybody
+        for last, id in pairwise(prime):
+            self._follow_turns(last, id)
 
     def allowed(self) -> np.ndarray:
         habits, last = self.author.habits, self.passage[-1]
         allowed = self.author.follows[habits["kinds"][last]].copy()
         allowed[last] &= habits["doubled"][last]
         allowed[self.sequels.get(tuple(self.passage), [])] = False
+        if habits["take_turns"] and self.author.vocabulary.tokens[last].isspace():
+            allowed[self.speaker] = False
         return allowed if self.since_word < MOST_BETWEEN_WORDS and allowed.any() else self.author.words
 
     def add(self, id: int) -> str:
         if len(self.sequels) > PASSAGES_KEPT:
             self.sequels.clear()
         self.sequels.setdefault(tuple(self.passage), []).append(id)
+        self._follow_turns(self.passage[-1], id)
         self.passage.append(id)
-        token, word = self.author.vocabulary.tokens[id], bool(self.author.words[id])
+        token, tied = self.author.vocabulary.tokens[id], self.writer.last == TIE
+        text = self.writer.write(token)
+        word = is_word(text.strip()) and not tied if token in BYTES else bool(self.author.words[id])
         self.words_left -= word
         self.since_word = 0 if word else self.since_word + 1
         if self.words_left < 0:
             return ""
-        text = self.held + self.writer.write(token)
-        self.held = text if not word and (self.held or token.isspace() or token.endswith(TIE)) else ""
+        text = self.held + text
+        self.held = text if not word and (self.held or token.isspace() or token[1:].endswith(TIE)) else ""
         return "" if self.held else text
+
+    def _follow_turns(self, last: int, id: int) -> None:
+        tokens = self.author.vocabulary.tokens
+        if tokens[last].isspace() and self.author.habits["speakers"][id]:
+            self.speaker = [id]
+        elif tokens[last].isspace() and tokens[id][0] in "([":  # after a direction, the same person may go on
+            self.speaker = []

@@ -10,13 +10,11 @@ from lab.cache import Entry
 from lab.config import Config
 from lab.datasets import Source
 from lab.errors import LabError
-from lab.formats import text
+from lab.formats import stretches, text
 from lab.models.script_lstm import habits
 from lab.models.script_lstm.tokens import is_word
 from lab.models.script_lstm.vocabulary import Vocabulary, split
 
-STRETCH = 2_000  # tokens: a scene or two
-HELD_OUT = {5: "val", 15: "test"}  # places among twenty stretches
 FEWEST_TOKENS = 50  # to train on
 
 
@@ -31,7 +29,7 @@ def read(source: Source, settings: Config, tokens: list[str] | None) -> Entry:
     if not any(map(is_word, numbers)):
         raise LabError(f"{_name(source)} has no words. Name a file of text.")
     if "all" in parts:
-        parts = _deal(parts["all"], np.fromiter(map(str.isspace, numbers), bool))
+        parts = stretches.deal(parts["all"], np.fromiter(map(str.isspace, numbers), bool)[parts["all"]])
     for name, part in parts.items():
         if len(part) < (FEWEST_TOKENS if name == "train" else 1):
             raise LabError(f"{_name(source)} is too short: its {name} split has {len(part)} tokens. Give it more text.")
@@ -61,25 +59,6 @@ def _in_whole_lines(chunks: Iterable[str]) -> Iterator[str]:
         yield rest + chunk[:cut]
         rest = chunk[cut:]
     yield rest
-
-
-def _deal(numbers: np.ndarray, is_break: np.ndarray) -> dict[str, np.ndarray]:
-    """Stretches of equal length, which end with a line where one is near. Of every twenty, two are held out.
-
-    They are measured in tokens, so that the split stays the same however the text was spaced.
-    """
-    breaks = is_break[numbers]
-    body = slice(breaks.argmin(), len(breaks) - breaks[::-1].argmin())  # without blank lines before and after
-    numbers, line_starts = numbers[body], np.append(np.flatnonzero(breaks[body]) + 1, len(numbers))
-    count = 20 * max(round(len(numbers) / STRETCH / 20), 1 + (len(numbers) > STRETCH))
-    marks = np.arange(1, count) * len(numbers) // count
-    near = line_starts[line_starts.searchsorted(marks)]
-    stretches = np.split(numbers, np.where(near - marks < len(numbers) / count / 2, near, marks))
-    names = [HELD_OUT.get(place % 20, "train") for place in range(count)]
-    return {
-        name: np.concatenate([stretch for stretch, owner in zip(stretches, names, strict=True) if owner == name])
-        for name in dict.fromkeys(names)
-    }
 
 
 def _recode(numbers: np.ndarray, spelt: list[list[int]]) -> np.ndarray:

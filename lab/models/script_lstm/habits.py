@@ -13,14 +13,18 @@ WORD, PIECE, RARE_MARK = range(3)
 
 def observe(ids: np.ndarray, tokens: list[str], text: str) -> dict[str, Any]:
     """`text` is a sample of the corpus whose training split is `ids`."""
-    counts, kinds = np.bincount(ids, minlength=len(tokens)), _kinds(tokens)
+    counts = np.bincount(ids, minlength=len(tokens))
+    kinds = _kinds(tokens, counts)
     follows = np.zeros((MARKS, MARKS), bool)  # [kind, kind of the next token]
     follows[kinds[ids[:-1]], kinds[ids[1:]]] = True
     headings = _heading_counts(ids, tokens, kinds)
     speakers = (headings >= 3) & (headings >= 0.25 * counts) & (kinds == WORD)
+    openers = ids[1:][np.fromiter(map(str.isspace, tokens), bool)[ids[:-1]]]  # of lines
+    turns = openers[speakers[openers]]
     return {
         "counts": counts,
         "speakers": speakers,
+        "take_turns": bool(np.sum(turns[1:] == turns[:-1]) < 0.2 * len(turns)),  # few speak twice in a row
         "kinds": kinds,
         "follows": follows,
         "doubled": np.bincount(ids[1:][ids[1:] == ids[:-1]], minlength=len(tokens)) > 0,  # as in "no no"
@@ -40,14 +44,16 @@ def wrap_width(text: str) -> int | None:
     return width if width >= 40 and full > 0.7 and fresh < 0.5 else None
 
 
-def _kinds(tokens: list[str]) -> np.ndarray:
+def _kinds(tokens: list[str], counts: np.ndarray) -> np.ndarray:
     """All words are one kind and all their later pieces another. Each common mark is a kind of its own."""
     kinds, free = [], iter(range(RARE_MARK + 1, MARKS))
-    for token in tokens:
+    for token, count in zip(tokens, counts, strict=True):
         if is_word(token) or token == UNKNOWN:
             kinds.append(WORD)
+        elif token.startswith(TIE) and token != TIE:
+            kinds.append(PIECE)
         else:
-            kinds.append(PIECE if token.startswith(TIE) and token != TIE else next(free, RARE_MARK))
+            kinds.append(next(free, RARE_MARK) if count else RARE_MARK)
     return np.array(kinds, np.uint8)
 
 

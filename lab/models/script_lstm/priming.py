@@ -1,6 +1,7 @@
 """From a prime as somebody types it to the tokens that the corpus would have used."""
 
 import unicodedata
+from collections.abc import Container
 
 import numpy as np
 
@@ -11,18 +12,20 @@ from lab.models.script_lstm.vocabulary import Vocabulary
 
 def read_prime(prime: str, vocabulary: Vocabulary, speakers: np.ndarray) -> tuple[list[int], str]:
     """The prime's ids, and its last token, which decides the spacing of what follows."""
-    typed = _split(unicodedata.normalize("NFC", prime), vocabulary)
     alike: dict[str, list[str]] = {}  # commonest first
-    for token in vocabulary.tokens if typed else ():
+    for token in vocabulary.tokens:
         alike.setdefault(_loosely(token), []).append(token)
+    prime = unicodedata.normalize("NFC", prime)
+    typed = _split_loosely(prime, alike) if vocabulary.kind == "whitespace" else split_words(prime)
 
     ids, unknown, token = [], [], NEWLINE
-    for place, token in enumerate(typed):
+    for place, token in enumerate(typed, 1):
         forms = alike.get(_loosely(token), [])
-        forms = [token] * (token in forms) + forms
-        if len(typed) == 1 or any(_loosely(later) == ":" for later in typed[place + 1 : place + 4]):
-            forms.sort(key=lambda form: not speakers[vocabulary.encode(form)[0]])
-        token = forms[0] if forms else token
+        # Whether a word is tied to the last mark, as to "(", the prime cannot show: the commoner form decides.
+        exact = (token, token + TIE) if place == len(typed) else (token,)
+        heading = len(typed) == 1 or ":" in map(_loosely, typed[place : place + 3])
+        ranks = {form: (not (heading and speakers[vocabulary.encode(form)[0]]), form not in exact) for form in forms}
+        token = min(ranks, key=ranks.__getitem__, default=token)
         ids += vocabulary.encode(token)
         if ids[-1] == vocabulary.unknown:
             unknown.append(repr(token.strip(" " + TIE)))
@@ -31,12 +34,9 @@ def read_prime(prime: str, vocabulary: Vocabulary, speakers: np.ndarray) -> tupl
     return ids, token
 
 
-def _split(prime: str, vocabulary: Vocabulary) -> list[str]:
-    if vocabulary.kind != "whitespace":
-        return split_words(prime)
-    # A ready-tokenised corpus has "jerry :", which nobody types.
-    words = split_at_whitespace(prime)
-    parts = ([word] if {word, word.lower()} & vocabulary.ids.keys() else split_words(word) for word in words)
+def _split_loosely(prime: str, known: Container[str]) -> list[str]:
+    """A ready-tokenised corpus may have "jerry :", which nobody types."""
+    parts = ([word] if _loosely(word) in known else split_words(word) for word in split_at_whitespace(prime))
     return [part.removesuffix(TIE) for each in parts for part in each]
 
 

@@ -59,7 +59,7 @@ class Writer:
         self.spaced, self.wrap = spaced, wrap
         self.last, self.column = last, len(text.rpartition("\n")[2])
         self.after_space = text[-1:].isspace() or not text
-        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.decoder = codecs.getincrementaldecoder("utf-8")("ignore")
 
     def write(self, token: str) -> str:
         if token in BYTES and not self.spaced and not (token := self.decoder.decode(bytes([BYTES[token]]))):
