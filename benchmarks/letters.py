@@ -28,7 +28,7 @@ def run(bench: Bench) -> None:
     floor = python("-c", "import lightning", repeats=3)
     first, second = (train(f"data.path={book}", f"seed={seed}") for seed in (0, 1))
     whole = min(first[0], second[0], key=lambda timing: timing.seconds)
-    show("2 MB book", whole, f"import lightning {floor}", f"{whole.seconds - floor.seconds:.2f} s more")
+    show("2 MB book", whole, f"import lightning {floor}", f"{whole.seconds - floor.seconds:+.2f} s")
     compare("2 MB book", whole, "gensim", python("-c", GENSIM, book))
     show("loss on the whole book", f"{lab('evaluate', first[1], book, '--json').result['test/loss']:.4f}")
     show("disparity between two seeds", f"{procrustes(api.load(first[1]).matrix, api.load(second[1]).matrix)[2]:.5f}")

@@ -56,6 +56,7 @@ def train(arguments: Sequence[str] = ()) -> Run | sweeps.Sweep | None:
         patch.object(sys, "argv", ["lab train", *_for_hydra(list(arguments))]),
         patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # raise, and do not print and exit
         patch.object(argparse.ArgumentParser, "_check_help", create=True),  # Python 3.14 rejects one of Hydra's texts
+        patch.object(BasicSweeper, "validate_batch_is_legal"),  # PlanSweep has just composed every job
         sweeps.resumable(outcome.sweep),
         signals.handled_by(signals.stop_now),
     ):
