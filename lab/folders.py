@@ -56,7 +56,7 @@ class RunFolder:
         import yaml
 
         try:
-            config = yaml.safe_load(self.config_file.read_bytes())
+            config = yaml.load(self.config_file.read_bytes(), yaml.CSafeLoader)
             config["model"]["name"], config["data"]["path"], config["trainer"], config["overrides"]
         except (yaml.YAMLError, TypeError, KeyError) as error:
             raise LabError(f"{self.config_file} is damaged, or is not the config of a run.") from error

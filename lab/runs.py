@@ -3,7 +3,6 @@
 import os
 import pkgutil
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,8 @@ PathLike = str | os.PathLike[str]
 def load(run: PathLike) -> "Run":
     """Open a run folder, a checkpoint, or the latest finished run of the model with this name."""
     checkpoint = find_checkpoint(run).absolute()
-    stored = checkpoints.read(checkpoint, "config", "snapshot", "progress")
+    # All at once: training may replace the file, and vectors and weights must stay of one step.
+    stored = checkpoints.read(checkpoint, "config", "snapshot", "progress", "vocabulary", "state_dict")
     return pkgutil.resolve_name(models.spec(stored["config"]["model"]["name"]).run)(checkpoint, stored)
 
 
@@ -36,6 +36,11 @@ class Run(Vectors):
         self.spec = models.spec(self.model)
         self.snapshot = Snapshot(**stored["snapshot"])
         self.progress: dict[str, Any] = stored["progress"]  # the fields of lab.training.module.Progress
+        self.vocabulary: dict[str, Any] = stored["vocabulary"]
+        self.weights: dict[str, np.ndarray] = {k.removeprefix("net."): v for k, v in stored["state_dict"].items()}
+        folder = RunFolder(self.folder)
+        was_tested = folder.finished and checkpoint == folder.best
+        self.metrics: dict[str, float] = folder.metrics() if was_tested else self.progress["metrics"]
         vectors = self.snapshot.vectors
         super().__init__(self.snapshot.tokens, vectors, euclidean=self.spec.euclidean or vectors.shape[1] <= 2)
 
@@ -51,22 +56,6 @@ class Run(Vectors):
     def notes(self) -> dict[str, str]:
         """Samples of what the model has learned, by title."""
         return self.progress["notes"]
-
-    @cached_property
-    def metrics(self) -> dict[str, float]:
-        """Validation metrics and, for the best checkpoint of a finished run, test metrics."""
-        folder = RunFolder(self.folder)
-        return folder.metrics() if folder.finished and self.checkpoint == folder.best else self.progress["metrics"]
-
-    @cached_property
-    def vocabulary(self) -> dict[str, Any]:
-        return checkpoints.read(self.checkpoint, "vocabulary")["vocabulary"]
-
-    @cached_property
-    def weights(self) -> dict[str, np.ndarray]:
-        """The state dict of the model's plain network."""
-        state = checkpoints.read(self.checkpoint, "state_dict")["state_dict"]
-        return {key.removeprefix("net."): value for key, value in state.items()}
 
     def evaluate(self, file: PathLike | None = None, encoding: str = "utf-8") -> dict[str, float]:
         """The metrics on the test split, or on the whole of `file`."""

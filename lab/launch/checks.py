@@ -77,7 +77,7 @@ def check(config: Config) -> None:
         if key not in TRAINER_RULES:
             raise LabError(f"trainer.{key} cannot be set. {suggest(key, TRAINER_RULES, listed=30)}")
     for group in ("model", "data"):  # Hydra accepts any key behind a "+"
-        known = yaml.safe_load((bundled.CONF / group / f"{name}.yaml").read_bytes())[group]
+        known = yaml.load((bundled.CONF / group / f"{name}.yaml").read_bytes(), yaml.CSafeLoader)[group]
         for key in config[group].keys() - known.keys():
             raise LabError(f"There is no setting {group}.{key} for model={name}. {suggest(key, known)}")
     for key, value in flatten(config).items():

@@ -213,3 +213,11 @@ def test_the_final_weights_are_always_validated(tiny):
 def test_init_from_refuses_a_recipe_with_other_weights(trained):
     with pytest.raises(LabError, match=r"need model\.activation=tanh"):
         lab.train([f"init_from={trained('char2vec').folder}", "experiment=char_classes"])
+
+
+def test_a_loaded_run_stays_as_it_was_when_its_folder_trains_on(tiny):
+    lab.train([*tiny["script_lstm"], "trainer.max_epochs=1", "hydra.run.dir=run"])
+    asked_before, asked_after = lab.load("run"), lab.load("run")
+    expected = dict(asked_before.metrics), asked_before.generate(seed=0)
+    lab.resume("run", ["trainer.max_epochs=3"])
+    assert (asked_after.metrics, asked_after.generate(seed=0)) == expected

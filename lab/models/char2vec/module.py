@@ -29,7 +29,8 @@ class Char2Vec(LabModule):
         self.net = SkipGram(
             len(self.letters), self.positions, self.settings["encoding_dim"], self.settings["activation"]
         )
-        self.blocks: dict[str, list[loss.Block]] = {}
+        self.blocks: dict[str, list[loss.Block]] = {}  # by split
+        self.classes: dict[int, list[str]] = {}  # by step, the latest only
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
@@ -64,8 +65,10 @@ class Char2Vec(LabModule):
 
     def snapshot(self) -> Snapshot:
         vectors = self.net.vectors().detach().cpu().numpy()
-        classes = [f"class {number}" for number in self._classes(vectors)]
-        return Snapshot(self.letters, vectors, {"class": classes, "frequency": self.data.vocabulary["frequencies"]})
+        if (step := self.progress.step) not in self.classes:  # notes, projector and checkpoint all ask at one step
+            self.classes = {step: [f"class {number}" for number in self._classes(vectors)]}
+        metadata = {"class": self.classes[step], "frequency": self.data.vocabulary["frequencies"]}
+        return Snapshot(self.letters, vectors, metadata)
 
     def notes(self) -> dict[str, str]:
         members: dict[str, list[str]] = {}
