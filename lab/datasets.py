@@ -63,6 +63,12 @@ def locate(config: Config) -> Source:
     return {split: [_fetch(download, Path(config["data_dir"]))] for split, download in downloads.items()}
 
 
+def name_of(source: Source) -> Path:
+    """The file, or the folder of the files, for a message."""
+    files = [file for files in source.values() for file in files]
+    return files[0] if len(files) == 1 else files[0].parent
+
+
 def files_at(path: Path) -> list[Path]:
     """The file itself, or the visible files under a folder in the order of their names."""
     if path.is_file():

@@ -22,7 +22,7 @@ def load(run: PathLike) -> "Run":
     """Open a run folder, a checkpoint, or the latest finished run of the model with this name."""
     checkpoint = find_checkpoint(run).absolute()
     # All at once: training may replace the file, and vectors and weights must stay of one step.
-    stored = checkpoints.read(checkpoint, "config", "snapshot", "progress", "vocabulary", "state_dict")
+    stored = checkpoints.read(checkpoint, "config", "snapshot", "progress", "fingerprint", "vocabulary", "state_dict")
     return pkgutil.resolve_name(models.spec(stored["config"]["model"]["name"]).run)(checkpoint, stored)
 
 
@@ -36,6 +36,7 @@ class Run(Vectors):
         self.spec = models.spec(self.model)
         self.snapshot = Snapshot(**stored["snapshot"])
         self.progress: dict[str, Any] = stored["progress"]  # the fields of lab.training.module.Progress
+        self.fingerprint: str = stored["fingerprint"]  # of the data
         self.vocabulary: dict[str, Any] = stored["vocabulary"]
         self.weights: dict[str, np.ndarray] = {k.removeprefix("net."): v for k, v in stored["state_dict"].items()}
         folder = RunFolder(self.folder)

@@ -39,8 +39,11 @@ def write_plan(folder: Path, swept: list[str], configs: list[Config]) -> None:
 
 
 def job_folder(sweep: Path, config: Config, number: int) -> RunFolder:
-    plan = _read_plan(sweep)
-    name = ",".join(override for override in config["overrides"] if key_of(override) in plan["swept"])
+    return RunFolder(sweep / _job_name(_read_plan(sweep), config, number))
+
+
+def _job_name(plan: Config, config: Config, number: int) -> str:
+    name = ",".join(_swept(plan, config))
     # Neither Windows nor the addresses of TensorBoard's projector can take these.
     safe = re.sub(r'[\\/:*?"<>|+&#%\x00-\x1f]+', "_", name).lstrip(".")
     if len(safe.encode()) > LONGEST_NAME:
@@ -49,7 +52,11 @@ def job_folder(sweep: Path, config: Config, number: int) -> RunFolder:
         )
     # A sweeper that has no plan may try the same values twice, and only the number then tells its jobs apart.
     planned = [job["overrides"] for job in plan["jobs"]].count(config["overrides"]) == 1
-    return RunFolder(sweep / (safe if safe and planned else f"{number}_{safe}".rstrip("_")))
+    return safe if safe and planned else f"{number}_{safe}".rstrip("_")
+
+
+def _swept(plan: Config, config: Config) -> list[str]:
+    return [override for override in config["overrides"] if key_of(override) in plan["swept"]]
 
 
 def swept_keys(sweep: Path) -> list[str]:
@@ -58,17 +65,13 @@ def swept_keys(sweep: Path) -> list[str]:
 
 def not_started(sweep: Path) -> list[tuple[RunFolder, Config]]:
     plan = _read_plan(sweep)
-
-    def swept(config: Config) -> set[str]:
-        return {override for override in config["overrides"] if key_of(override) in plan["swept"]}
-
     # By their values as well as their names, since hydra.sweep.subdir may have named the folders.
     started = []
     for job in runs_under(sweep):
         with suppress(LabError):  # a damaged config is named by whoever opens the run
-            started.append(swept(job.config()))
-    jobs = [(job_folder(sweep, config, number), config) for number, config in enumerate(plan["jobs"])]
-    return [(job, config) for job, config in jobs if not job.holds_run and swept(config) not in started]
+            started.append(set(_swept(plan, job.config())))
+    jobs = [(RunFolder(sweep / _job_name(plan, config, number)), config) for number, config in enumerate(plan["jobs"])]
+    return [(job, config) for job, config in jobs if not job.holds_run and set(_swept(plan, config)) not in started]
 
 
 @contextmanager

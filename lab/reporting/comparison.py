@@ -130,7 +130,7 @@ def short(key: str) -> str:
 def _task(entry: Entry) -> Hashable:
     """Metrics are comparable only between runs for which this is equal."""
     assert entry.run
-    return entry.fingerprint, entry.vocabulary, _values(entry, entry.run.spec.task)
+    return entry.run.fingerprint, entry.vocabulary, _values(entry, entry.run.spec.task)
 
 
 def _values(entry: Entry, keys: Iterable[str]) -> tuple[str, ...]:

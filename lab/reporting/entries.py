@@ -18,7 +18,6 @@ class Entry:
     metrics: dict[str, float] = field(default_factory=dict)
     run: Run | None = None  # of the best checkpoint so far
     progress: dict[str, Any] = field(default_factory=dict)  # of the last checkpoint
-    fingerprint: str = ""  # of the data
     problem: str | None = None
 
     @classmethod
@@ -29,7 +28,6 @@ class Entry:
             entry.metrics = folder.metrics()
             entry.run = load(folder.path)
             entry.metrics, entry.progress = entry.metrics or entry.run.metrics, entry.run.progress
-            entry.fingerprint = checkpoints.read(entry.run.checkpoint, "fingerprint")["fingerprint"]
             if folder.last.exists():
                 entry.progress = checkpoints.read(folder.last, "progress")["progress"]
         except (LabError, OSError) as error:

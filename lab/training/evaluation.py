@@ -4,7 +4,7 @@ import copy
 import pkgutil
 from pathlib import Path
 
-from lab import checkpoints, datasets, models
+from lab import datasets, models
 from lab.config import enforce
 from lab.errors import LabError
 from lab.formats.text import encoding_rule
@@ -40,6 +40,6 @@ def evaluate(run: Run, file: Path | None, encoding: str) -> Metrics:
             data = load_data(config, {"test": datasets.files_at(file)}, run.vocabulary)
         else:
             data = load_data(config, datasets.locate(config), run.vocabulary)
-            if data.fingerprint != checkpoints.read(run.checkpoint, "fingerprint")["fingerprint"]:
+            if data.fingerprint != run.fingerprint:
                 raise LabError("The corpus has changed since this run, so its test split is gone. Name a file.")
         return {name: value for name, value in measure(run, data).items() if name.startswith("test/")}

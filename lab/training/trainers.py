@@ -77,7 +77,7 @@ def unobtrusive() -> Iterator[None]:
     threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
         warnings.filterwarnings("ignore", module="lightning")
-        warnings.filterwarnings("ignore", "Grad strides|Sparse invariant|IProgress|.*find_unused_parameters")
+        warnings.filterwarnings("ignore", "Grad strides|Sparse invariant|IProgress")
         try:
             for log in levels:
                 log.setLevel(logging.ERROR)

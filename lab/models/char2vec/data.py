@@ -7,6 +7,7 @@ import torch
 from scipy import sparse
 
 from lab import cache
+from lab.datasets import name_of
 from lab.errors import LabError
 from lab.formats import stretches, text
 from lab.models.char2vec.counting import BOUNDARY, Counter, Counts, contexts
@@ -43,7 +44,7 @@ class LetterData(LabData):
                 for split, part in (stretches.deal(ids, ids == BOUNDARY) if name == "all" else {name: ids}).items():
                     counter.add(counts[split], part)
 
-        where = ", ".join(str(files[0] if len(files) == 1 else files[0].parent) for files in self.source.values())
+        where = name_of(self.source)
         if not any(each.letters[1:].any() for each in counts.values()):
             raise LabError(f"{where} has no letters to learn from. Give data.path= a text.")
         frequencies = counts["train" if "train" in counts else "test"].letters

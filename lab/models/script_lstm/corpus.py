@@ -8,7 +8,7 @@ import numpy as np
 
 from lab.cache import Entry
 from lab.config import Config
-from lab.datasets import Source
+from lab.datasets import Source, name_of
 from lab.errors import LabError
 from lab.formats import stretches, text
 from lab.models.script_lstm import habits
@@ -27,19 +27,21 @@ def read(source: Source, settings: Config, tokens: list[str] | None) -> Entry:
         chunks = _in_whole_lines(text.read_chunks(files, settings["encoding"]))
         parts[name] = np.concatenate([np.fromiter(map(numbers.__getitem__, split(c, kind)), np.int32) for c in chunks])
     if not any(map(is_word, numbers)):
-        raise LabError(f"{_name(source)} has no words. Name a file of text.")
+        raise LabError(f"{name_of(source)} has no words. Name a file of text.")
     if "all" in parts:
         parts = stretches.deal(parts["all"], np.fromiter(map(str.isspace, numbers), bool)[parts["all"]])
     for name, part in parts.items():
         if len(part) < (FEWEST_TOKENS if name == "train" else 1):
-            raise LabError(f"{_name(source)} is too short: its {name} split has {len(part)} tokens. Give it more text.")
+            raise LabError(
+                f"{name_of(source)} is too short: its {name} split has {len(part)} tokens. Give it more text."
+            )
 
     if tokens is None:
         counts = np.bincount(parts["train"], minlength=len(numbers))
         seen = {token: count for token, count in zip(numbers, counts.tolist(), strict=True) if count}
         vocabulary = Vocabulary.learn(seen, kind, settings["min_count"], settings["max_vocabulary"])
         if not any(map(is_word, vocabulary.tokens)):
-            raise LabError(f"No word of {_name(source)} occurs data.min_count times. Use data.tokens=subwords.")
+            raise LabError(f"No word of {name_of(source)} occurs data.min_count times. Use data.tokens=subwords.")
     else:
         vocabulary = Vocabulary(tokens, kind)
     spelt = [vocabulary.encode(token) for token in numbers]
@@ -69,8 +71,3 @@ def _recode(numbers: np.ndarray, spelt: list[list[int]]) -> np.ndarray:
         lengths = sizes[block]
         blocks.append(ids[np.repeat(ends[block] - lengths.cumsum(), lengths) + np.arange(lengths.sum())])
     return np.concatenate(blocks)
-
-
-def _name(source: Source) -> str:
-    files = [file for files in source.values() for file in files]
-    return str(files[0] if len(files) == 1 else files[0].parent)
