@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import lab
+from lab.core.vectors import Vectors
 from lab.models.emoji2vec.spelling import SKIN_TONE
-from lab.vectors import Vectors
 
 
 def subgroups(emoji_test: Path) -> dict[str, str]:

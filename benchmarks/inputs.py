@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lab import bundled
+from lab.core import bundled
 
 
 def repeated(source: Path, megabytes: int) -> Path:

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import inputs
-from lab import checkpoints
-from lab.folders import RunFolder
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder
 
 
 def launch(folder: RunFolder, overrides: list[str]) -> subprocess.Popen[bytes]:

@@ -4,17 +4,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lab.errors import LabError
+    from lab.core.errors import LabError
     from lab.launch.hydra_app import train
     from lab.launch.resuming import resume
     from lab.reporting.report import report
-    from lab.runs import load
+    from lab.runs.run import load
 
 __all__ = ["LabError", "load", "report", "resume", "train"]
 
 _HOMES = {
-    "LabError": "errors",
-    "load": "runs",
+    "LabError": "core.errors",
+    "load": "runs.run",
     "report": "reporting.report",
     "resume": "launch.resuming",
     "train": "launch.hydra_app",

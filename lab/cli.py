@@ -12,13 +12,13 @@ import sys
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import lab
-from lab.errors import LabError, Stopped, note
-from lab.labels import visible
+from lab.core.errors import LabError, Stopped, note
+from lab.core.labels import visible
 
 if TYPE_CHECKING:
+    from lab.core.vectors import Matches
     from lab.launch.sweeps import Sweep
-    from lab.runs import Run
-    from lab.vectors import Matches
+    from lab.runs.run import Run
 
 Arguments = argparse.Namespace
 
@@ -143,7 +143,7 @@ def similar(arguments: Arguments) -> None:
 
 def search(arguments: Arguments) -> None:
     """emoji for a text"""
-    from lab.vectors import UnknownToken
+    from lab.core.vectors import UnknownToken
 
     run = lab.load(arguments.run)
     if arguments.words:
@@ -192,7 +192,7 @@ def show_metrics(metrics: dict[str, float]) -> None:
 
 
 def show_outcome(outcome: "Run | Sweep | None") -> None:
-    from lab.folders import typed
+    from lab.runs.folders import typed
 
     if isinstance(outcome, list):
         if outcome:

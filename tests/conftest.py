@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import lab
-from lab import bundled
+from lab.core import bundled
 
 WORDS = ["red", "green", "small", "round", "wild", "sweet", "night", "water", "happy", "cold", "old", "fast"]
 THINGS = {"🐶": "dog", "🐱": "cat", "🍎": "apple", "🚗": "car", "🌙": "moon", "🔥": "fire", "👑": "crown", "🌊": "wave"}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import webencodings
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 
 MAX_BYTES = 4 * 2**30  # of one file, decompressed
 CHUNK = 2**20  # characters

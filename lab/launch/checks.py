@@ -6,9 +6,11 @@ from typing import Any
 
 import yaml
 
-from lab import bundled, datasets, models
-from lab.config import Config, Rule, enforce, flag, flatten, number, one_of, optional, whole
-from lab.errors import LabError, suggest
+from lab import models
+from lab.core import bundled
+from lab.core.config import Config, Rule, enforce, flag, flatten, number, one_of, optional, whole
+from lab.core.errors import LabError, suggest
+from lab.formats import datasets
 from lab.formats.text import encoding_rule
 
 MANY = 10**9

@@ -22,12 +22,14 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from lab import bundled, checkpoints, models, signals, storage
-from lab.config import Config, flatten, key_of
-from lab.errors import LabError, suggest
-from lab.folders import RunFolder, find_checkpoint
+from lab import models
+from lab.core import bundled, signals, storage
+from lab.core.config import Config, flatten, key_of
+from lab.core.errors import LabError, suggest
 from lab.launch import jobs, overrides, sweeps, workers
-from lab.runs import Run
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder, find_checkpoint
+from lab.runs.run import Run
 
 SWITCHES = ("-m", "--multirun", "-r", "--run", "--resolve", "-h", "--help")  # Hydra's options that take no value
 

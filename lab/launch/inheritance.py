@@ -6,12 +6,14 @@ from pathlib import Path
 
 import yaml
 
-from lab import bundled, checkpoints, models
-from lab.config import Config, assign, flatten, key_of
-from lab.errors import LabError, suggest
-from lab.folders import find_checkpoint
+from lab import models
+from lab.core import bundled
+from lab.core.config import Config, assign, flatten, key_of
+from lab.core.errors import LabError, suggest
 from lab.launch import overrides
 from lab.launch.checks import TRAINER_RULES
+from lab.runs import checkpoints
+from lab.runs.folders import find_checkpoint
 
 HARDWARE = ("accelerator", "devices", "strategy")
 # Changes that take effect in a run that goes on. A corpus may move: its fingerprint shows whether it is the same.

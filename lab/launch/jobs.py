@@ -6,12 +6,13 @@ from pathlib import Path
 
 import filelock
 
-from lab import runs, signals, storage
-from lab.config import Config
-from lab.errors import LabError, Stopped, note
-from lab.folders import RunFolder, typed
+from lab.core import signals, storage
+from lab.core.config import Config
+from lab.core.errors import LabError, Stopped, note
 from lab.launch import inheritance, recovery, workers
 from lab.launch.checks import check
+from lab.runs import run as runs
+from lab.runs.folders import RunFolder, typed
 
 
 def start(folder: RunFolder, config: Config) -> runs.Run | None:

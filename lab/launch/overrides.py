@@ -11,8 +11,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from lab import models
-from lab.config import Config, assign, flatten, key_of
-from lab.errors import LabError
+from lab.core.config import Config, assign, flatten, key_of
+from lab.core.errors import LabError
 
 OUTPUT_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 CORPUS_KEYS = ("data.path", "data_dir")

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lab import checkpoints, storage
-from lab.config import Config
-from lab.errors import LabError, note
-from lab.folders import RunFolder
+from lab.core import storage
+from lab.core.config import Config
+from lab.core.errors import LabError, note
 from lab.launch import inheritance
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder
 
 
 def starting_point(folder: RunFolder, config: Config) -> Path | None:

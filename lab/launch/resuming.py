@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lab import signals
-from lab.config import key_of
-from lab.errors import LabError
-from lab.folders import OUTPUTS, RunFolder, find_checkpoint, is_sweep, newest_first, runs_under
+from lab.core import signals
+from lab.core.config import key_of
+from lab.core.errors import LabError
 from lab.launch import inheritance, jobs, sweeps
-from lab.runs import PathLike, Run
+from lab.runs.folders import OUTPUTS, RunFolder, find_checkpoint, is_sweep, newest_first, runs_under
+from lab.runs.run import PathLike, Run
 
 
 def resume(run: PathLike | None = None, overrides: Sequence[str] = ()) -> Run | sweeps.Sweep | None:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from lab import runs, storage
-from lab.config import Config, key_of
-from lab.errors import LabError, Stopped, note
-from lab.folders import SWEEP_PLAN, RunFolder, is_sweep, runs_under, typed
+from lab.core import storage
+from lab.core.config import Config, key_of
+from lab.core.errors import LabError, Stopped, note
+from lab.runs import run as runs
+from lab.runs.folders import SWEEP_PLAN, RunFolder, is_sweep, runs_under, typed
 
 LONGEST_NAME = 120  # bytes
 

@@ -15,10 +15,10 @@ import time
 import traceback
 from pathlib import Path
 
-from lab import signals
-from lab.config import Config
-from lab.errors import LabError, Stopped
-from lab.folders import RunFolder
+from lab.core import signals
+from lab.core.config import Config
+from lab.core.errors import LabError, Stopped
+from lab.runs.folders import RunFolder
 
 
 def under_torchrun() -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from lab.config import Rule
-from lab.errors import LabError, suggest
+from lab.core.config import Rule
+from lab.core.errors import LabError, suggest
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Spec:
     datasets: tuple[str, ...]
     rules: Mapping[str, Rule]
     inherited: tuple[str, ...]  # the keys that weights and vocabulary depend on, which init_from takes over
-    run: str = "lab.runs:Run"
+    run: str = "lab.runs.run:Run"
     paths: tuple[str, ...] = ()  # further keys that may name a file or folder
     task: tuple[str, ...] = ()  # keys that change what the metrics measure: runs that differ in one are not ranked
     euclidean: bool = False  # neighbours by distance at every width, not only in 1-D and 2-D

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, TypeVar
 
-from lab.labels import visible
+from lab.core.labels import visible
 from lab.reporting.entries import Entry, typed_keys
 
 T = TypeVar("T")
@@ -130,7 +130,7 @@ def short(key: str) -> str:
 def _task(entry: Entry) -> Hashable:
     """Metrics are comparable only between runs for which this is equal."""
     assert entry.run
-    return entry.run.fingerprint, entry.vocabulary, _values(entry, entry.run.spec.task)
+    return entry.run.fingerprint, entry.vocabulary, entry.run.task
 
 
 def _values(entry: Entry, keys: Iterable[str]) -> tuple[str, ...]:

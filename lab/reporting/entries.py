@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from lab import checkpoints
-from lab.config import Config, flatten
-from lab.errors import LabError
-from lab.folders import RunFolder
-from lab.runs import Run, load
+from lab.core.config import Config, flatten
+from lab.core.errors import LabError
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder
+from lab.runs.run import Run, load
 
 
 @dataclass(eq=False)

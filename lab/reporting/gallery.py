@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from lab.labels import visible
+from lab.core.labels import visible
 from lab.reporting import geometry, layout
 from lab.reporting.comparison import Comparison, Setting
 from lab.reporting.maps import Map
-from lab.runs import Run
+from lab.runs.run import Run
 
 MAX_MAPS = 30  # of one comparison
 MAX_POINTS = 60_000  # that can be explored, shared by all of them

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from lab import storage
+from lab.core import storage
+from lab.core.vectors import unit
 from lab.reporting.geometry import nearest, principal_components
 from lab.reporting.tsne import tsne
-from lab.runs import Run
-from lab.vectors import unit
+from lab.runs.run import Run
 
 MAX_POINTS = 20_000
 LANDMARKS = 2_000  # the most important tokens decide the layout, and the rest find their place among them
@@ -56,7 +56,7 @@ def oriented(places: np.ndarray) -> np.ndarray:
 
 
 def _by_tsne(run: Run) -> bool:
-    return run.spec.layout == "tsne" and run.matrix.shape[1] > 2 and len(drawn_rows(run)) >= FEWEST_FOR_TSNE
+    return run.snapshot.layout == "tsne" and run.matrix.shape[1] > 2 and len(drawn_rows(run)) >= FEWEST_FOR_TSNE
 
 
 def _flatten(vectors: np.ndarray, by_tsne: bool) -> np.ndarray:

@@ -9,11 +9,11 @@ from html import escape
 import numpy as np
 from rich.cells import cell_len
 
-from lab import storage
-from lab.labels import visible
+from lab.core import storage
+from lab.core.labels import visible
 from lab.reporting import layout
 from lab.reporting.placement import place_labels
-from lab.runs import Run
+from lab.runs.run import Run
 
 # The text font comes first for the digits, which emoji fonts have too; DejaVu last for its black-and-white emoji.
 FONTS = (
@@ -38,13 +38,13 @@ class Map:
     def of(cls, run: Run, keep_layout: bool = False) -> "Map":
         rows = layout.drawn_rows(run)
         labels, places = [visible(run.tokens[row]) for row in rows], layout.layout(run, keep_layout)
-        column = run.snapshot.metadata.get(run.spec.colour_by or "")
+        column = run.snapshot.metadata.get(run.snapshot.colour_by or "")
         if column is None:
             return cls(labels, places, [PALETTE[0]] * len(rows), {})
         values = [column[row] for row in rows]
         commonest = sorted(dict(Counter(values).most_common(len(PALETTE))), key=str)
         colours = dict(zip(commonest, PALETTE, strict=False))
-        legend = {_kind(str(run.spec.colour_by), value): colour for value, colour in colours.items()}
+        legend = {_kind(str(run.snapshot.colour_by), value): colour for value, colour in colours.items()}
         return cls(labels, places, [colours.get(value, FAINT) for value in values], legend)
 
     @property

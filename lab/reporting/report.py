@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lab import storage
-from lab.errors import LabError, note
-from lab.folders import OUTPUTS, RunFolder, is_sweep, newest_first, runs_under
-from lab.labels import visible
+from lab.core import storage
+from lab.core.errors import LabError, note
+from lab.core.labels import visible
 from lab.launch.sweeps import not_started
 from lab.reporting.comparison import comparisons
 from lab.reporting.entries import Entry
 from lab.reporting.page import render
 from lab.reporting.terminal import as_text
-from lab.runs import PathLike, load
+from lab.runs.folders import OUTPUTS, RunFolder, is_sweep, newest_first, runs_under
+from lab.runs.run import PathLike, load
 
 
 @dataclass(frozen=True)

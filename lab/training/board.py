@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from lightning import Callback, Trainer
 
-from lab.folders import RunFolder
+from lab.callbacks.projector import Projector
 from lab.reporting.entries import settings, typed_keys
-from lab.runs import Run
+from lab.runs.folders import RunFolder
+from lab.runs.run import Run
 from lab.training.events import Events
-from lab.training.projector import Projector
 
 SNAPSHOTS_AT = (1 / 64, 1 / 16, 1 / 4, 1 / 2)  # of the schedule, after one at the start: most change comes early
 

@@ -11,9 +11,10 @@ from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
-from lab import checkpoints, signals, storage
-from lab.errors import LabError, Stopped
-from lab.folders import RunFolder
+from lab.core import signals, storage
+from lab.core.errors import LabError, Stopped
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder
 from lab.training.divergence import check_finite
 
 

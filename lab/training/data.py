@@ -9,9 +9,10 @@ import numpy as np
 from lightning import LightningDataModule
 from torch import Tensor
 
-from lab import cache, models
-from lab.config import Config
-from lab.datasets import Source
+from lab import models
+from lab.core import cache
+from lab.core.config import Config
+from lab.formats.datasets import Source
 
 Batch = tuple[Tensor, ...]  # every tensor has the batch's rows first, so that processes can share them out
 Vocabulary = dict[str, Any]  # plain values and NumPy arrays

@@ -5,7 +5,7 @@ from typing import Any
 
 from lightning import Callback, Trainer
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 
 
 class StopOnNaN(Callback):

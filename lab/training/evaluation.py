@@ -4,11 +4,12 @@ import copy
 import pkgutil
 from pathlib import Path
 
-from lab import datasets, models
-from lab.config import enforce
-from lab.errors import LabError
+from lab import models
+from lab.core.config import enforce
+from lab.core.errors import LabError
+from lab.formats import datasets
 from lab.formats.text import encoding_rule
-from lab.runs import Run
+from lab.runs.run import Run
 from lab.training import trainers
 from lab.training.data import LabData, load_data
 from lab.training.module import LabModule, Metrics

@@ -7,11 +7,15 @@ from pathlib import Path
 import torch
 from lightning import Callback
 
-from lab import checkpoints, datasets, models, runs, storage
-from lab.config import Config
-from lab.errors import LabError
-from lab.folders import RunFolder
+from lab import models
+from lab.core import storage
+from lab.core.config import Config
+from lab.core.errors import LabError
+from lab.formats import datasets
 from lab.reporting.maps import save_map
+from lab.runs import checkpoints
+from lab.runs import run as runs
+from lab.runs.folders import RunFolder
 from lab.training import board, evaluation, memory, trainers
 from lab.training.checkpointing import Checkpointing
 from lab.training.data import LabData, load_data

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 
 
 @dataclass(frozen=True)

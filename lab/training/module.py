@@ -9,9 +9,9 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
-from lab import checkpoints
-from lab.config import Config
-from lab.snapshot import Snapshot
+from lab.core.config import Config
+from lab.runs import checkpoints
+from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch, LabData
 from lab.training.ranks import Ranks, reunite
 

@@ -13,8 +13,8 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 
-from lab.config import Config
-from lab.errors import LabError
+from lab.core.config import Config
+from lab.core.errors import LabError
 from lab.training import hardware
 from lab.training.checkpointing import AtomicIO
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.spatial import procrustes
 
 import lab
-from lab.errors import LabError
+from lab.core.errors import LabError
 from lab.models.char2vec import counting, loss
 
 

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 from lab.models.emoji2vec import metrics, pairs, spelling
 from lab.models.emoji2vec.net import BiGRU, Dense
 from lab.models.emoji2vec.sentences import SentenceEncoder

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import lab
-from lab import datasets
-from lab.errors import LabError
+from lab.core.errors import LabError
+from lab.formats import datasets
 from lab.models.emoji2vec import hub, module
 from lab.models.emoji2vec.data import DescriptionData
 from lab.models.emoji2vec.spelling import SKIN_TONE

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 from lab.formats.tables import Pair, read_pairs
 from lab.models.emoji2vec.spelling import description_key, is_emoji
 

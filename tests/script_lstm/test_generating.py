@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lab
-from lab.errors import LabError
+from lab.core.errors import LabError
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
 from lab.models.script_lstm.sampling import Sampler

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lab import bundled
+from lab.core import bundled
 from lab.models.script_lstm import habits
 from lab.models.script_lstm.tokens import UNKNOWN, Writer, is_word, split_at_whitespace, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary

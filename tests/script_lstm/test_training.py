@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import lab
-from lab.errors import LabError
+from lab.core.errors import LabError
 from lab.formats import text
 from lab.models.script_lstm import corpus, recency
 from lab.models.script_lstm.predictor import Predictor

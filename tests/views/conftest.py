@@ -7,9 +7,10 @@ import torch
 from playwright.sync_api import sync_playwright
 
 import lab
-from lab import checkpoints, models
-from lab.folders import RunFolder
-from lab.snapshot import Snapshot
+from lab import models
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder
+from lab.runs.snapshot import Snapshot
 
 
 @pytest.fixture(scope="module")

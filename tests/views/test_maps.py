@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lab import models
-from lab.labels import visible
+from lab.core.labels import visible
 from lab.reporting import geometry, layout
 from lab.reporting.maps import save_map
 

@@ -11,11 +11,11 @@ from rich.cells import cell_len
 
 import lab
 from lab import models
-from lab.folders import runs_under
 from lab.reporting import gallery
 from lab.reporting.comparison import comparisons
 from lab.reporting.entries import Entry
 from lab.reporting.terminal import as_text
+from lab.runs.folders import runs_under
 
 MARKUP = ["</script>", "$x$", "<b>bold</b>", "&amp;", "<!--", "%{x}", "[red]", "{{ 7 }}"]
 

@@ -15,12 +15,12 @@ from playwright.sync_api import expect
 
 import lab
 from lab import models
-from lab.folders import runs_under
-from lab.labels import visible
-from lab.snapshot import Snapshot
+from lab.callbacks.projector import MAX_SNAPSHOTS, Projector
+from lab.core.labels import visible
+from lab.runs.folders import runs_under
+from lab.runs.snapshot import Snapshot
 from lab.training import board
 from lab.training.events import Events
-from lab.training.projector import MAX_SNAPSHOTS, Projector
 
 POINTS_OF_RUN = """async (projector, run) => {
     const until = async (ready, deadline = Date.now() + 60_000) => {

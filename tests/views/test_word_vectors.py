@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from lab.errors import LabError
+from lab.core.errors import LabError
+from lab.core.vectors import Vectors
 from lab.formats.word_vectors import FORMATS, parsing, read_vectors, reading, write_vectors
 from lab.formats.word_vectors.escaping import escape, unescape
-from lab.vectors import Vectors
 
 AWKWARD = [
     "7",

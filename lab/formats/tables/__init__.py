@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lab.errors import LabError, note
+from lab.core.errors import LabError, note
 from lab.formats.tables.layout import LABELS, find_layout, has_letters
 from lab.formats.tables.rows import Row, Unreadable, split_rows
 from lab.formats.text import read_text

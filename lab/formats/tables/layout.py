@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
-from lab.errors import note, suggest
+from lab.core.errors import note, suggest
 from lab.formats.tables.rows import Row, Unreadable
 
 LABELS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}

@@ -15,11 +15,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from lab import cache
-from lab.errors import LabError, suggest
+from lab.core import cache
+from lab.core.errors import LabError, suggest
+from lab.core.vectors import Vectors
 from lab.formats.word_vectors import parsing
 from lab.formats.word_vectors.escaping import unescape
-from lab.vectors import Vectors
 
 MAX_BYTES = 16 * 2**30  # decompressed
 CACHED_FROM_BYTES = 2**20  # a smaller file is parsed as quickly as it is looked up

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lab import storage
-from lab.errors import LabError, suggest
+from lab.core import storage
+from lab.core.errors import LabError, suggest
+from lab.core.vectors import Vectors
 from lab.formats.word_vectors.escaping import escape
-from lab.vectors import Vectors
 
 FORMATS = ("word2vec", "word2vec-binary", "glove", "npz")
 _BY_SUFFIX = {".bin": "word2vec-binary", ".glove": "glove", ".npz": "npz"}

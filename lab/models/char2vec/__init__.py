@@ -1,6 +1,6 @@
 """Skip-gram for letters: a vector for each letter, from the letters beside it."""
 
-from lab.config import flag, number, one_of, whole
+from lab.core.config import flag, number, one_of, whole
 from lab.models import Spec
 
 SPEC = Spec(

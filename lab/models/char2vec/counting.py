@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 
 MAX_ALPHABET = 20_000
 BOUNDARY, SKIPPED, UNSEEN = 0, -1, -2  # ids of characters that are not letters

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from lab import cache
-from lab.datasets import name_of
-from lab.errors import LabError
+from lab.core import cache
+from lab.core.errors import LabError
 from lab.formats import stretches, text
+from lab.formats.datasets import name_of
 from lab.models.char2vec.counting import BOUNDARY, Counter, Counts, contexts
 from lab.training.data import Batch, LabData, Vocabulary
 

@@ -6,11 +6,11 @@ import torch
 from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
-from lab.config import Config
+from lab.core.config import Config
 from lab.models.char2vec import loss
 from lab.models.char2vec.data import LetterData
 from lab.models.char2vec.net import SkipGram
-from lab.snapshot import Snapshot
+from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
 

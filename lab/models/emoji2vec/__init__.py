@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lab.config import flag, number, one_of, optional, whole
+from lab.core.config import flag, number, one_of, optional, whole
 from lab.models import Spec
 
 

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from lab.errors import LabError, note
+from lab.core.errors import LabError, note
+from lab.core.vectors import SCORES_AT_ONCE
 from lab.formats.tables import Pair
 from lab.models.emoji2vec import spelling
 from lab.models.emoji2vec.pairs import read_splits
@@ -19,7 +20,6 @@ from lab.models.emoji2vec.readers import Pieces, SentenceReader, WordReader
 from lab.models.emoji2vec.sharing import starting_vectors
 from lab.models.emoji2vec.vocabulary import add_pairs, add_terms, empty, rows_to_show, terms_of
 from lab.training.data import Batch, LabData, Vocabulary
-from lab.vectors import SCORES_AT_ONCE
 
 SAMPLE_QUERIES = ["time to celebrate", "a day at the beach", "something for breakfast", "I am so tired"]
 

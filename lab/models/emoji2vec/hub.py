@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lab.errors import LabError, note
+from lab.core.errors import LabError, note
 
 # The first that a model has is used. Eight-bit weights encode three times as fast, and search as well.
 WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "model.safetensors")

@@ -5,12 +5,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lab.config import Config
-from lab.labels import visible
+from lab.core.config import Config
+from lab.core.labels import visible
 from lab.models.emoji2vec import metrics
 from lab.models.emoji2vec.data import DescriptionData
 from lab.models.emoji2vec.net import Dense, Net, Softmax
-from lab.snapshot import Snapshot
+from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
 

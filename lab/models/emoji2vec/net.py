@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from lab.config import Config
+from lab.core.config import Config
 
 
 class Net(nn.Module):

@@ -5,9 +5,9 @@ from importlib.resources import files
 
 import numpy as np
 
-from lab.config import Config
-from lab.datasets import Source
-from lab.errors import note
+from lab.core.config import Config
+from lab.core.errors import note
+from lab.formats.datasets import Source
 from lab.formats.tables import Pair, read_pairs
 from lab.models.emoji2vec import spelling
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lab import cache
-from lab.config import Config
-from lab.errors import LabError, note
+from lab.core import cache
+from lab.core.config import Config
+from lab.core.errors import LabError, note
 from lab.formats.word_vectors import read_vectors
 from lab.models.emoji2vec import hub
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred

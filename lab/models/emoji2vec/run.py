@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from lab.errors import LabError
+from lab.core.errors import LabError
+from lab.core.vectors import Matches, Query, UnknownToken, unit
 from lab.models.emoji2vec import spelling
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred
 from lab.models.emoji2vec.vocabulary import terms_of
 from lab.models.emoji2vec.words import Lexicon
-from lab.runs import Run
-from lab.vectors import Matches, Query, UnknownToken, unit
+from lab.runs.run import Run
 
 _ASKS_FOR_TONE = re.compile(r"skin[ _-]?(tone|colou?r)|(light|medium|dark|brown|black|white|pale)[ _-]skin", re.I)
 

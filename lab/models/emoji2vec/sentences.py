@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from lab.errors import LabError
+from lab.core.errors import LabError
+from lab.core.vectors import unit
 from lab.models.emoji2vec import hub
-from lab.vectors import unit
 
 WINDOW = 126  # tokens between the two marks; sentence encoders are trained on about this many
 TOKENS_AT_ONCE = 512

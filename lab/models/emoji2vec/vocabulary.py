@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 from lab.formats.tables import Pair
 from lab.models.emoji2vec import spelling
 

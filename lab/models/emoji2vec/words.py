@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lab.vectors import Vectors, unit
+from lab.core.vectors import Vectors, unit
 
 COMMON_WORDS = 20_000
 _WORD = re.compile(rf"[^\s{re.escape(string.punctuation)}‘’“”„«»–—…]+")

@@ -1,6 +1,6 @@
 """A recurrent language model over words: it learns a vector for each word, and writes new script."""
 
-from lab.config import flag, number, one_of, optional, whole
+from lab.core.config import flag, number, one_of, optional, whole
 from lab.models import Spec
 
 MAX_VOCABULARY = 500_000

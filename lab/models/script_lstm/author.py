@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lab.config import Config
+from lab.core.config import Config
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.priming import read_prime
 from lab.models.script_lstm.sampling import Sampler

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from lab.cache import Entry
-from lab.config import Config
-from lab.datasets import Source, name_of
-from lab.errors import LabError
+from lab.core.cache import Entry
+from lab.core.config import Config
+from lab.core.errors import LabError
 from lab.formats import stretches, text
+from lab.formats.datasets import Source, name_of
 from lab.models.script_lstm import habits
 from lab.models.script_lstm.tokens import is_word
 from lab.models.script_lstm.vocabulary import Vocabulary, split

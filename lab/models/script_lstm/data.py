@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from lab import cache
+from lab.core import cache
 from lab.models.script_lstm import corpus
 from lab.models.script_lstm.tokens import NEWLINE, UNKNOWN
 from lab.training.data import Batch, LabData, Vocabulary

@@ -4,15 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lab.config import Config
-from lab.errors import note
+from lab.core.config import Config
+from lab.core.errors import note
 from lab.models.script_lstm import recency, sizing
 from lab.models.script_lstm.author import Author
 from lab.models.script_lstm.data import PADDING, ScriptData
 from lab.models.script_lstm.net import LanguageModel
 from lab.models.script_lstm.optimizer import WhitenedAdamW
 from lab.models.script_lstm.recall import Recall
-from lab.snapshot import Snapshot
+from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
 

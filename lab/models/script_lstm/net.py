@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lab.config import Config
+from lab.core.config import Config
 from lab.models.script_lstm.softmax import BandedSoftmax
 
 

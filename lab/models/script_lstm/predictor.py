@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from lab.config import Config
+from lab.core.config import Config
+from lab.core.vectors import unit
 from lab.models.script_lstm.recency import SHARPNESS, fading
-from lab.vectors import unit
 
 
 class Predictor:

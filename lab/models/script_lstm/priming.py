@@ -5,7 +5,7 @@ from collections.abc import Container
 
 import numpy as np
 
-from lab.errors import note
+from lab.core.errors import note
 from lab.models.script_lstm.tokens import NEWLINE, TIE, spelling, split_at_whitespace, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from lab.config import enforce, number, optional, whole
-from lab.runs import Run
+from lab.core.config import enforce, number, optional, whole
+from lab.runs.run import Run
 
 if TYPE_CHECKING:
     from lab.models.script_lstm.author import Author

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lab.config import Config, assign, flatten
+from lab.core.config import Config, assign, flatten
 
 TOKENS = (25_000, 250_000, 800_000, 5_000_000, 25_000_000)  # in the training split; sizes between are interpolated
 BY_SIZE: dict[str, tuple[float, ...]] = {

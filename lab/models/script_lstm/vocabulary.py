@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 from lab.models.script_lstm import MAX_VOCABULARY, subwords
 from lab.models.script_lstm.tokens import NEWLINE, UNKNOWN, spelling, split_at_whitespace, split_words
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lab.errors import LabError, suggest
+from lab.core.errors import LabError, suggest
 
 Matches = list[tuple[str, float]]
 Query = str | np.ndarray

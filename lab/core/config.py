@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from lab.errors import LabError, suggest
+from lab.core.errors import LabError, suggest
 
 Config = dict[str, Any]
 Rule = Callable[[Any], str | None]  # what is wrong with a value, if anything

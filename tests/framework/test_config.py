@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import lab
-from lab import bundled
-from lab.errors import LabError
+from lab.core import bundled
+from lab.core.errors import LabError
 
 
 @pytest.mark.parametrize(

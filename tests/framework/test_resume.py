@@ -7,8 +7,8 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import lab
-from lab import checkpoints
-from lab.errors import LabError, Stopped
+from lab.core.errors import LabError, Stopped
+from lab.runs import checkpoints
 
 SEVERAL_BATCHES = {"char2vec": [], "emoji2vec": ["data.batch_size=16"], "script_lstm": ["data.batch_size=8"]}
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from lab.errors import Stopped
+from lab.core.errors import Stopped
 
 
 def stop_now(signum: int, frame: object = None) -> None:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import bundled
-from lab.config import Config
-from lab.errors import LabError, note, suggest
+from lab.core import bundled
+from lab.core.config import Config
+from lab.core.errors import LabError, note, suggest
 
 # The files of each split: {"all": ...} for the model to split, all of "train", "val" and "test", or "test" alone.
 # It is empty for a dataset that needs no files.

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import lab
-from lab.errors import LabError, Stopped
+from lab.core.errors import LabError, Stopped
 from lab.training import evaluation, ranks
 from lab.training.fit import prepare
 

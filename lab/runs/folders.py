@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import models, storage
-from lab.config import Config
-from lab.errors import LabError
+from lab import models
+from lab.core import storage
+from lab.core.config import Config
+from lab.core.errors import LabError
 
 OUTPUTS = Path("outputs")
 SWEEP_PLAN = "sweep.json"

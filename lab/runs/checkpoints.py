@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from lab.errors import LabError
+from lab.core.errors import LabError
 
 FORMAT_VERSION = 1
 _DTYPES = {

@@ -9,8 +9,8 @@ import torch
 import yaml
 
 import lab
-from lab import checkpoints
-from lab.errors import LabError, Stopped
+from lab.core.errors import LabError, Stopped
+from lab.runs import checkpoints
 
 LAST, BEST = Path("run/checkpoints/last.ckpt"), Path("run/checkpoints/best.ckpt")
 

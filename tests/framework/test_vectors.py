@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
-from lab.vectors import Vectors
+from lab.core.vectors import Vectors
 
 TOKENS = [f"w{number}" for number in range(300)]
 MATRIX = np.random.default_rng(0).normal(size=(300, 8)).astype(np.float32)

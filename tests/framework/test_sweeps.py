@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import lab
-from lab.errors import LabError, Stopped
+from lab.core.errors import LabError, Stopped
 from lab.launch import hydra_app
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import lab
-from lab import cache, datasets
-from lab.errors import LabError
+from lab.core import cache
+from lab.core.errors import LabError
+from lab.formats import datasets
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 
-from lab.storage import replacing, write
+from lab.core.storage import replacing, write
 
 Entry = dict[str, Any]  # NumPy arrays and JSON values
 KEPT_SECONDS = 30 * 24 * 3600
@@ -35,7 +35,7 @@ def cached(key: Any, build: Callable[[], Entry]) -> Entry:
     The code beside `build` and the file readers are part of the key, so an edit or an upgrade never meets stale data.
     Arrays come back memory-mapped, copy-on-write.
     """
-    packages = [Path(str(sys.modules[build.__module__].__file__)).parent, Path(__file__).parent / "formats"]
+    packages = [Path(str(sys.modules[build.__module__].__file__)).parent, Path(__file__).parent.parent / "formats"]
     code = digest(source for package in packages for source in sorted(package.glob("*.py")))
     name = hashlib.sha256(json.dumps([key, code, build.__qualname__], sort_keys=True).encode()).hexdigest()[:32]
     root = Path(os.environ.get("LAB_CACHE") or platformdirs.user_cache_dir("embedding-lab")) / "prepared"

@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lab import datasets
-from lab.errors import LabError
-from lab.formats import stretches, text
+from lab.core.errors import LabError
+from lab.formats import datasets, stretches, text
 
 CLEAN = "Über café, naïve Ёжик.\n\n한글 😀 second line\n"
 FORMS = {

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lab import checkpoints
-from lab.folders import RunFolder
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder
 
 
 @pytest.fixture

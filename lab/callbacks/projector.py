@@ -8,9 +8,9 @@ import numpy as np
 from google.protobuf import text_format
 from tensorboard.plugins.projector.projector_config_pb2 import EmbeddingInfo, ProjectorConfig
 
-from lab import storage
-from lab.labels import visible
-from lab.snapshot import Snapshot
+from lab.core import storage
+from lab.core.labels import visible
+from lab.runs.snapshot import Snapshot
 
 MAX_SNAPSHOTS = 10
 SNAPSHOT_NUMBERS = 2**19  # 2 MB

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from lab import checkpoints, models
-from lab.config import Config
-from lab.errors import LabError
-from lab.folders import RunFolder, find_checkpoint
-from lab.snapshot import Snapshot
-from lab.vectors import Matches, Vectors
+from lab import models
+from lab.core.config import Config, flatten
+from lab.core.errors import LabError
+from lab.core.vectors import Matches, Vectors
+from lab.runs import checkpoints
+from lab.runs.folders import RunFolder, find_checkpoint
+from lab.runs.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
 
@@ -34,7 +35,10 @@ class Run(Vectors):
         self.config: Config = stored["config"]
         self.model: str = self.config["model"]["name"]
         self.spec = models.spec(self.model)
-        self.snapshot = Snapshot(**stored["snapshot"])
+        traits = {name: getattr(self.spec, name) for name in ("euclidean", "layout", "colour_by")}
+        self.snapshot = Snapshot(**stored["snapshot"] | traits)
+        self.task = str([flatten(self.config)[key] for key in self.spec.task])  # what the metrics measure
+        self.examples: dict[str, np.ndarray] = {}  # validation results for each held-out example
         self.progress: dict[str, Any] = stored["progress"]  # the fields of lab.training.module.Progress
         self.fingerprint: str = stored["fingerprint"]  # of the data
         self.vocabulary: dict[str, Any] = stored["vocabulary"]

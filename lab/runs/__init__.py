@@ -1,0 +1,1 @@
+"""Stored runs: their folders, checkpoints and queries. Nothing here imports torch."""
