@@ -5,9 +5,14 @@ import signal
 import sys
 from collections.abc import Iterable
 
+from lab.core.labels import printable
+
 
 class LabError(Exception):
     """A mistake that the user can mend. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return printable(Exception.__str__(self))
 
 
 class Stopped(BaseException):
@@ -18,11 +23,11 @@ class Stopped(BaseException):
         self.signum, self.remedy = signum, remedy
 
     def __str__(self) -> str:
-        return f"Stopped by {signal.Signals(self.signum).name}. {self.remedy}".strip()
+        return printable(f"Stopped by {signal.Signals(self.signum).name}. {self.remedy}".strip())
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def suggest(typed: object, choices: Iterable[str], listed: int = 12) -> str:

@@ -1,10 +1,16 @@
-"""Tokens as they are shown in a plot or a table, where white space and control characters would vanish or do harm."""
+"""Text as it is shown in a plot or a terminal, where white space and control characters would vanish or do harm."""
 
 import re
 import unicodedata
 
 _STAND_INS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 _UNSEEN = re.compile(r"^ | $|(?<= ) |[^\S ]|[\x00-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\ufeff\ufffe\uffff\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text for a terminal: line breaks and tabs stay, and other control characters are spelt out, as <U+001B>."""
+    return _CONTROL.sub(lambda match: _code(match[0]), text)
 
 
 def visible(token: str) -> str:
