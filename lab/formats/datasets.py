@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.core import bundled
-from lab.core.config import Config
 from lab.core.errors import LabError, note, suggest
 
 # The files of each split: {"all": ...} for the model to split, all of "train", "val" and "test", or "test" alone.
@@ -54,13 +53,14 @@ DOWNLOADS: dict[str, dict[str, Download]] = {
 }
 
 
-def locate(config: Config) -> Source:
-    if config["data"]["path"] is not None:
-        return _split(Path(config["data"]["path"]))
-    if config["dataset"] == "sample":
+def locate(path: str | Path | None, dataset: str | None, data_dir: str | Path) -> Source:
+    """The files at `path` or, if that is None, those of the named dataset."""
+    if path is not None:
+        return _split(Path(path))
+    if dataset == "sample":
         return {"all": [bundled.SAMPLE]}
-    downloads = DOWNLOADS.get(config["dataset"], {})
-    return {split: [_fetch(download, Path(config["data_dir"]))] for split, download in downloads.items()}
+    downloads = DOWNLOADS.get(dataset or "", {})
+    return {split: [_fetch(download, Path(data_dir))] for split, download in downloads.items()}
 
 
 def name_of(source: Source) -> Path:

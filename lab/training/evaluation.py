@@ -40,7 +40,9 @@ def evaluate(run: Run, file: Path | None, encoding: str) -> Metrics:
             enforce(config, {"data.encoding": encoding_rule})
             data = load_data(config, {"test": datasets.files_at(file)}, run.vocabulary)
         else:
-            data = load_data(config, datasets.locate(config), run.vocabulary)
+            data = load_data(
+                config, datasets.locate(config["data"]["path"], config["dataset"], config["data_dir"]), run.vocabulary
+            )
             if data.fingerprint != run.fingerprint:
                 raise LabError("The corpus has changed since this run, so its test split is gone. Name a file.")
         return {name: value for name, value in measure(run, data).items() if name.startswith("test/")}

@@ -26,7 +26,7 @@ from lab.training.progress_bar import ProgressBar
 
 def prepare(config: Config, start: Path | None) -> LabData:
     """Read the data for a run that goes on from the checkpoint `start`, or begins, and settle `config` on it."""
-    source = datasets.locate(config)
+    source = datasets.locate(config["data"]["path"], config["dataset"], config["data_dir"])
     origin = start or config["init_from"]
     stored = checkpoints.read(Path(origin), "vocabulary", "fingerprint") if origin else {}
     data = load_data(config, source, stored.get("vocabulary"))

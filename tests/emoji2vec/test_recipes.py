@@ -114,7 +114,7 @@ def test_a_given_split_is_kept_and_evaluates_as_a_file():
 def test_false_pairs_are_fresh_and_never_true():
     rows = [f"{text}\t{emoji}\n" for emoji in ANIMALS for text in ("animal", "pet" if emoji in "🐶🐱" else "wild")]
     config = train(write("t.tsv", "".join(rows))).config
-    data = DescriptionData(config, datasets.locate(config))
+    data = DescriptionData(config, datasets.locate(config["data"]["path"], config["dataset"], config["data_dir"]))
     keys, true = data.examples["train"].keys, set(map(tuple, data.examples["train"].true_pairs.tolist()))
     draws = [data._false_terms(keys, np.arange(6), np.random.default_rng(epoch)).tolist() for epoch in range(20)]
     assert not any(pair in true for draw in draws for pair in zip(keys.tolist(), draw, strict=True))

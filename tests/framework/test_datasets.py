@@ -58,13 +58,12 @@ def test_without_a_network_the_message_says_what_to_put_where(server, tmp_path):
 
 def test_a_folder_of_three_files_is_a_split():
     Path("split").mkdir()
-    config = {"data": {"path": "split"}}
     for name in ("train.txt", "dev.txt", "LICENSE", "train.txt.bak", "test.old.txt"):
         Path("split", name).touch()
     with pytest.raises(LabError, match=r"has no test\.txt"):
-        datasets.locate(config)
+        datasets.locate("split", None, "data")
     Path("split/test.txt").touch()
-    names = {split: [file.name for file in files] for split, files in datasets.locate(config).items()}
+    names = {split: [file.name for file in files] for split, files in datasets.locate("split", None, "data").items()}
     assert names == {"train": ["train.txt"], "val": ["dev.txt"], "test": ["test.txt"]}
 
 
