@@ -1,13 +1,12 @@
 """What TensorBoard shows of a run: curves, samples and snapshots while it trains, and its best when it has finished."""
 
 import math
-import shutil
 from typing import Any
 
 import torch
 from lightning import Callback, Trainer
 
-from lab.callbacks.projector import Projector
+from lab.callbacks import projector
 from lab.reporting.entries import settings, typed_keys
 from lab.runs.folders import RunFolder
 from lab.runs.run import Run
@@ -19,7 +18,6 @@ SNAPSHOTS_AT = (1 / 64, 1 / 16, 1 / 4, 1 / 2)  # of the schedule, after one at t
 class Board(Callback):
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder.tensorboard
-        self.projector = Projector(self.folder)
         self.events: Events | None = None  # stays None on every rank but the first
         self.notes: dict[str, str] = {}
 
@@ -28,7 +26,7 @@ class Board(Callback):
             return
         step = module.progress.step
         # TensorBoard looks for a run's projections only at the moment when it finds the run's events.
-        if not self.projector.config_file.exists():
+        if not (self.folder / projector.CONFIG).exists():
             self._snapshot(module)
         self.events = Events(self.folder, first_step=step + 1 if step else 0)
         self.snapshot_steps = {math.ceil(share * module.progress.total) for share in SNAPSHOTS_AT}
@@ -54,18 +52,12 @@ class Board(Callback):
 
     @torch.no_grad()
     def _snapshot(self, module: Any) -> None:
-        self.projector.add_snapshot(module.snapshot(), module.progress.step)
+        projector.add_snapshot(self.folder, module.snapshot(), module.progress.step)
 
 
 def publish(run: Run) -> None:
     folder, step = RunFolder(run.folder).tensorboard, run.progress["step"]
-    Projector(folder).set_best(run.snapshot, step)
-    # A folder of its own, because HParams shows a metric's last value, and a running TensorBoard reads the
-    # projector's files again only when a new folder of events appears.
-    for earlier in folder.glob("best-step-*"):
-        shutil.rmtree(earlier, ignore_errors=True)
-    events = Events(folder / f"best-step-{step}")
     # The tab opens with five columns, which the whole config would fill with defaults.
     chosen = {"model.name", "model.encoding_dim", "seed", *typed_keys(run.config)}
-    events.hparams({key: value for key, value in settings(run.config).items() if key in chosen})
-    events.scalars(run.metrics, step)
+    hparams = {key: value for key, value in settings(run.config).items() if key in chosen}
+    projector.publish(folder, run.snapshot, step, hparams, run.metrics)
