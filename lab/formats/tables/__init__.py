@@ -8,8 +8,13 @@ from typing import NamedTuple
 
 from lab.core.errors import LabError, note
 from lab.formats.tables.layout import LABELS, find_layout, has_letters
-from lab.formats.tables.rows import Row, Unreadable, split_rows
+from lab.formats.tables.reading import SUFFIXES, read_table, suffix_of
+from lab.formats.tables.rows import Row as OldRow
+from lab.formats.tables.rows import Unreadable, split_rows
+from lab.formats.tables.table import Row, Table, heading
 from lab.formats.text import read_text
+
+__all__ = ["SUFFIXES", "Row", "Table", "heading", "read_table", "suffix_of"]
 
 
 class Pair(NamedTuple):
@@ -50,7 +55,7 @@ def _annotations(text: str) -> list[Pair]:
 
 
 def _table(
-    path: Path, rows: list[Row], is_emoji: Callable[[str], bool], columns: Sequence[str | int] | None
+    path: Path, rows: list[OldRow], is_emoji: Callable[[str], bool], columns: Sequence[str | int] | None
 ) -> Iterator[Pair]:
     if not rows:
         return
@@ -76,5 +81,5 @@ def _table(
         yield from (Pair(term, description, LABELS[verdict.lower()]) for description in descriptions)
 
 
-def _shown(row: Row) -> str:
+def _shown(row: OldRow) -> str:
     return repr(" | ".join(row.cells)[:80])
