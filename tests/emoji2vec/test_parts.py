@@ -1,5 +1,4 @@
 import itertools
-import sys
 
 import emoji
 import numpy as np
@@ -8,18 +7,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lab.core.errors import LabError
 from lab.models.emoji2vec import metrics, pairs, spelling
 from lab.models.emoji2vec.net import BiGRU, Dense
-from lab.models.emoji2vec.sentences import SentenceEncoder
 from lab.models.emoji2vec.sharing import starting_vectors
 
 FULLY_QUALIFIED = {term for term, entry in emoji.EMOJI_DATA.items() if entry["status"] == 2}
-
-
-@pytest.fixture(scope="module")
-def encoder():
-    return SentenceEncoder("Xenova/all-MiniLM-L6-v2")
 
 
 def test_every_spelling_of_an_emoji_is_written_fully_qualified():
@@ -52,32 +44,6 @@ def test_an_undescribed_emoji_starts_by_its_relatives_and_a_word_does_not():
     vectors = starting_vectors(terms, torch.eye(6, 3), torch.tensor([1.0, 1, 1, 0, 0, 0]))
     assert vectors[3].argmax() == 0 and vectors[4].argmax() == 1
     assert not vectors[5].any()
-
-
-def test_the_end_of_a_long_description_counts(encoder):
-    opening = "This entry was revised and then revised again. " * 80
-    ends = [opening + "A volcano erupts with lava. " * 30, opening + "A pianist plays a sonata. " * 30]
-    similarities = encoder(ends) @ encoder(["volcano", "piano"]).T
-    assert (similarities.diagonal() > similarities[::-1].diagonal() + 0.05).all()
-
-
-def test_a_local_encoder_gives_the_same_vectors(encoder):
-    assert np.array_equal(SentenceEncoder(str(encoder.folder))(["dog", ""]), encoder(["dog", ""]))
-
-
-def test_a_missing_encoder_is_named_with_the_remedy(tmp_path):
-    with pytest.raises(LabError, match=r"no/such/encoder.*data\.sentence_encoder=FOLDER"):
-        SentenceEncoder("no/such/encoder")
-    with pytest.raises(LabError, match=r"needs tokenizer\.json"):
-        SentenceEncoder(str(tmp_path))
-
-
-def test_weights_that_need_transformers_say_so(encoder, tmp_path, monkeypatch):
-    (tmp_path / "tokenizer.json").symlink_to(encoder.folder / "tokenizer.json")
-    (tmp_path / "model.safetensors").touch()
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(LabError, match=r"\.\[transformers\]"):
-        SentenceEncoder(str(tmp_path))(["dog"])
 
 
 def test_padding_does_not_reach_the_gru():

@@ -21,8 +21,8 @@ Pieces = Callable[[np.ndarray], np.ndarray]  # the places of some texts in a lis
 
 class SentenceReader:
     def __init__(self, config: Config, vocabulary: dict[str, Any], texts: dict[str, list[str]]) -> None:
-        self.encoder = SentenceEncoder(config["data"]["sentence_encoder"])
-        self.fingerprint = cache.digest(self.encoder.files)
+        self.encoder = SentenceEncoder(config["data"]["sentence_encoder"], vocabulary.get("encoder"))
+        vocabulary["encoder"], self.fingerprint = self.encoder.identity, self.encoder.digest
         if "centre" not in vocabulary:
             vocabulary["centre"] = self._encode(texts["train"])[0].mean(axis=0)
         self.centre = vocabulary["centre"]
@@ -37,7 +37,8 @@ class SentenceReader:
         """The vectors of the distinct texts, and each text's place among them."""
         places = {text: place for place, text in enumerate(sorted(set(texts)))}
         distinct = list(places)
-        entry = cache.cached([self.fingerprint, distinct], lambda: {"vectors": self.encoder(distinct, progress=True)})
+        key = [self.encoder.identity, distinct]
+        entry = cache.cached(key, lambda: {"vectors": self.encoder(distinct, progress=True)})
         return entry["vectors"], np.array([places[text] for text in texts])
 
 

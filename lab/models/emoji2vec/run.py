@@ -72,7 +72,7 @@ class EmojiRun(Run):
 
     def _pieces(self, text: str, known: bool) -> np.ndarray:
         if "centre" in self.vocabulary:
-            return centred(self._sentence_encoder([text]), self.vocabulary["centre"])[:, None]
+            return centred(self._sentence_encoder.query(text), self.vocabulary["centre"])[:, None]
         if not (found := self._lexicon.find(text)) and not known:
             raise UnknownToken(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
         return (self._lexicon.summed if self.config["model"]["encoder"] == "sum" else self._lexicon.padded)([found])
@@ -109,7 +109,7 @@ class EmojiRun(Run):
 
     @cached_property
     def _sentence_encoder(self) -> SentenceEncoder:
-        return SentenceEncoder(self.config["data"]["sentence_encoder"])
+        return SentenceEncoder(self.config["data"]["sentence_encoder"], self.vocabulary.get("encoder"))
 
     @cached_property
     def _lexicon(self) -> Lexicon:
