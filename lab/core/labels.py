@@ -6,6 +6,16 @@ import unicodedata
 _STAND_INS = {" ": "␣", "\n": "↵", "\t": "⇥"}
 _UNSEEN = re.compile(r"^ | $|(?<= ) |[^\S ]|[\x00-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\ufeff\ufffe\uffff\ud800-\udfff]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_FORMULA = re.compile(r"['\s]*[-+=@]|'*[\t\r]")
+
+
+def as_cell(text: str) -> str:
+    """Text for a CSV or TSV file. What a spreadsheet would run as a formula gets an apostrophe in front."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_cell(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def printable(text: str) -> str:

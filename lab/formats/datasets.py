@@ -1,18 +1,25 @@
 """Which files a run learns from: the user's own, or a named dataset that is downloaded on first use."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lab.core import bundled
 from lab.core.errors import LabError, note, suggest
+from lab.formats.splits import SPLIT_NAMES, find_split
+from lab.formats.word_vectors import holds_vectors
 
 # The files of each split: {"all": ...} for the model to split, all of "train", "val" and "test", or "test" alone.
 # It is empty for a dataset that needs no files.
 Source = dict[str, list[Path]]
 
-SPLIT_NAMES = {"train": "train", "valid": "val", "dev": "val", "val": "val", "test": "test"}
-SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
+NOT_CORPUS = re.compile(
+    r"\..*|~\$.*|thumbs\.db|desktop\.ini|__MACOSX|__pycache__"  # hidden files, and those of the system
+    r"|report\.html|.*\.ckpt|lightning_logs|events\.out\.tfevents\..*",
+    re.IGNORECASE | re.DOTALL,
+)
+BESIDE_REPORT = {"results.csv", "summary.json", "figures"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,8 @@ DOWNLOADS: dict[str, dict[str, Download]] = {
 def locate(path: str | Path | None, dataset: str | None, data_dir: str | Path) -> Source:
     """The files at `path` or, if that is None, those of the named dataset."""
     if path is not None:
-        return _split(Path(path))
+        files = files_at(Path(path))
+        return find_split(Path(path), files) or {"all": files}
     if dataset == "sample":
         return {"all": [bundled.SAMPLE]}
     downloads = DOWNLOADS.get(dataset or "", {})
@@ -70,46 +78,40 @@ def name_of(source: Source) -> Path:
 
 
 def files_at(path: Path) -> list[Path]:
-    """The file itself, or the visible files under a folder in the order of their names."""
+    """The file itself, or the user's visible files under a folder in the order of their names."""
     if path.is_file():
         return [path]
     if not path.is_dir():
         neighbours = sorted(file.name for file in path.parent.glob("[!.]*"))
         remedy = suggest(path.name, neighbours, 5) if neighbours else "Check the path."
         raise LabError(f"There is no file or folder {path}. {remedy}")
-    files = [
-        file
-        for file in sorted(path.rglob("*"), key=_reading_order)
-        if file.is_file()
-        and file.name.lower() not in SYSTEM_FILES
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise LabError(f"The folder {path} holds no files.")
+    if not (files := sorted(_corpus_files(path), key=_reading_order)):
+        raise LabError(f"The folder {path} holds no files, apart from any runs, reports and vectors.")
     return files
+
+
+def _corpus_files(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if NOT_CORPUS.fullmatch(path.name) or (path.name in BESIDE_REPORT and (folder / "report.html").exists()):
+            continue
+        if path.is_dir():
+            leads_back = any(map(path.samefile, path.absolute().parents))  # a link that would be followed for ever
+            if not leads_back and not _holds_results(path):
+                yield from _corpus_files(path)
+        elif path.is_file() and not holds_vectors(path):
+            yield path
+
+
+def _holds_results(folder: Path) -> bool:
+    """Whether this is a run, a sweep or the lab's `outputs`. A corpus may have a folder of that name, too."""
+    if folder.name == "outputs":
+        return folder.parent.samefile(".") or any(map(_holds_results, folder.iterdir()))
+    return (folder / "sweep.json").exists() or ((folder / "config.yaml").exists() and (folder / "checkpoints").exists())
 
 
 def _reading_order(path: Path) -> str:
     """Chapter 2 comes before chapter 10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), path.as_posix())
-
-
-def _split(path: Path) -> Source:
-    files = files_at(path)
-    source: Source = {}
-    for file in files:
-        name = re.fullmatch(r"(\w+)\.(txt|tsv|csv|json)(\.gz)?", file.name.lower())
-        if name and file.parent == path and (split := SPLIT_NAMES.get(name[1])):
-            if split in source:
-                raise LabError(f"{source[split][0]} and {file.name} both look like the {split} split. Keep one.")
-            source[split] = [file]
-    if "train" not in source or len(source) == 1:
-        return {"all": files}
-    if len(source) == 2:  # Mixing them would train on held-out text without a word.
-        missing = "test.txt" if "val" in source else "valid.txt"
-        train = source["train"][0]
-        raise LabError(f"{path} looks like a split, but has no {missing}. Add it, or use data.path={train}.")
-    return {split: source[split] for split in ("train", "val", "test")}
 
 
 def _fetch(download: Download, data_dir: Path) -> Path:

@@ -39,10 +39,12 @@ def read_chunks(files: Iterable[Path], encoding: str = "utf-8") -> Iterator[str]
 
 
 def encoding_rule(name: object) -> str | None:
-    return None if _lookup(str(name)) else "Name an encoding such as utf-8, utf-16, latin-1, cp1251 or shift_jis."
+    return (
+        None if lookup_encoding(str(name)) else "Name an encoding such as utf-8, utf-16, latin-1, cp1251 or shift_jis."
+    )
 
 
-def _lookup(name: str) -> webencodings.Encoding | None:
+def lookup_encoding(name: str) -> webencodings.Encoding | None:
     try:  # Users type the web's names ("latin1") and Python's ("latin-1").
         codec = codecs.lookup(name)
     except LookupError:
@@ -54,7 +56,7 @@ def _read_file(path: Path, encoding: str) -> Iterator[str]:
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     last = "\n"
     try:
-        for piece in webencodings.iter_decode(_read_blocks(path), _lookup(encoding), errors="strict")[0]:
+        for piece in webencodings.iter_decode(_read_blocks(path), lookup_encoding(encoding), errors="strict")[0]:
             if "\0" in piece:
                 raise _not_text(path)
             last = piece[-1:] or last

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 import os
@@ -14,7 +15,7 @@ from hypothesis.extra.numpy import arrays
 
 from lab.core.errors import LabError
 from lab.core.vectors import Vectors
-from lab.formats.word_vectors import FORMATS, parsing, read_vectors, reading, write_vectors
+from lab.formats.word_vectors import FORMATS, holds_vectors, parsing, read_vectors, reading, write_vectors
 from lab.formats.word_vectors.escaping import escape, unescape
 
 AWKWARD = [
@@ -34,6 +35,10 @@ AWKWARD = [
     "e\u0301",
     "👩‍🚀",
     "\\n",
+    "=1+1",
+    "'=a",
+    "\r",
+    "a,b;c",
 ]
 TOKENS = ["the", "nan", "null", '"', "#", "\x85", "naïve", "007"]
 MATRIX = np.arange(24, dtype=np.float32).reshape(8, 3) / 8 - 1
@@ -85,6 +90,7 @@ def test_escaping_is_reversible_and_leaves_no_white_space(token):
 def test_any_vectors_come_back_to_the_bit(tmp_path_factory, format, written):
     path = tmp_path_factory.getbasetemp() / f"any.{format}"
     write_vectors(written, path, format)
+    assert holds_vectors(path)
     back = read_vectors(path)
     assert back.tokens == written.tokens
     assert back.matrix.tobytes() == written.matrix.tobytes()
@@ -168,9 +174,10 @@ DAMAGED = {
     "line 9 is not a token and 3 numbers": [GLOVE + "short 1 2\n", GLOVE + "long 0.1 0.2 0.3 0.4\n", GLOVE + "word\n"],
     "line 2 is not a token": ["2 2\na 0,5 0,5\nb 0,5 0,5\n", "2 2\nword 1\nb 1 2\n"],
     "has 8 vectors, and its first line says 9": ["9 3\n" + GLOVE],
+    "line 3 is not a token and 2": ["token,dim_1,dim_2\na,1,2\nb,1\n", "token,dim_1,dim_2\na,1,2\nb,1,x\n"],
     "cut short": [binary()[:-5]],
     "NaN or infinity for 'odd'": [GLOVE + "odd 1 nan 3\n", GLOVE + "odd 1 1e99 3\n"],
-    "not valid UTF-8": [GLOVE.encode("latin-1")],
+    "not valid UTF-8": [GLOVE.encode("latin-1"), "tea 1 2\ncafé 3 4\n".encode("latin-1")],
     "Cannot read": [SAVED["gzip"][:-20], SAVED["zip"][:-30]],
     r"GloVe, word2vec \(text or binary\), fastText": [
         "",
@@ -217,7 +224,72 @@ def test_an_export_replaces_neither_a_link_nor_a_pipe(tmp_path):
 def test_a_refused_export_leaves_the_previous_file(tmp_path):
     (tmp_path / "v.txt").write_text("before")
     with pytest.raises(LabError, match="Did you mean 'glove'"):
-        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "v.txt", "gloves")
+        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "v.txt", "gloves", force=True)
     with pytest.raises(LabError, match="NaN"):
-        write_vectors(Vectors(TOKENS, MATRIX * np.nan), tmp_path / "v.txt")
+        write_vectors(Vectors(TOKENS, MATRIX * np.nan), tmp_path / "v.txt", force=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
+
+
+@pytest.mark.parametrize("form", ["glove", "fastText", "Windows", "binary", "binary without line breaks", "gzip"])
+def test_an_export_replaces_another_tools_vectors(tmp_path, form):
+    content = SAVED[form]
+    (tmp_path / "v").write_bytes(content.encode() if isinstance(content, str) else content)
+    write_vectors(Vectors(TOKENS[:2], MATRIX[:2]), tmp_path / "v")
+    assert read_vectors(tmp_path / "v").tokens == TOKENS[:2]
+
+
+PRECIOUS = {
+    "prose": b"Chapter 1\n\nIt was late.\n",
+    "prose under two numbers": b"1984 2\nIt was a bright day, and the clocks were slow.\n" * 9,
+    "counts": b"the 2300\nof 1200\n",
+    "scores": b"good 0.9\nbad -0.7\n",
+    "ratings": b"cup\tmug\t8.5\n",
+    "notes below vectors": GLOVE.encode() + b"Ask Ana about these.\n",
+    "results": b"run,loss\na,0.5\n",
+    "checkpoint": zipped({"archive/data.pkl": "..."}),
+    "a download": SAVED["zip"],
+    "compressed prose": gzip.compress(b"It was late.\n"),
+}
+
+
+@pytest.mark.parametrize("kind", PRECIOUS)
+def test_an_export_replaces_other_files_only_by_force(tmp_path, kind):
+    (tmp_path / "v").write_bytes(PRECIOUS[kind])
+    with pytest.raises(LabError, match="--force"):
+        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "v")
+    assert (tmp_path / "v").read_bytes() == PRECIOUS[kind]
+    write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "v", force=True)
+    assert read_vectors(tmp_path / "v").tokens == TOKENS
+
+
+@pytest.mark.parametrize(("name", "separator"), [("v.csv", ","), ("V.TSV", "\t")])
+def test_a_table_is_a_table_and_holds_no_formula(tmp_path, name, separator):
+    tokens = ["=1+1", "@SUM(A1)", " -2", "new york", '"', "a,b", "\n", "\x1b[2J"]
+    write_vectors(Vectors(tokens, MATRIX), tmp_path / name)
+    with (tmp_path / name).open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file, delimiter=separator)
+    assert header == ["token", "dim_1", "dim_2", "dim_3"]
+    assert [row[0] for row in rows] == ["'=1+1", "'@SUM(A1)", "' -2", *tokens[3:7], "<U+001B>[2J"]
+    assert np.array([row[1:] for row in rows], np.float32).tolist() == MATRIX.tolist()
+
+
+def test_a_table_that_a_spreadsheet_saved_again_is_read(read):
+    found = read('token;dim_1;dim_2\r\n\'=a;0,5;-1,25E-01\r\n";";2;3\r\n;;\r\n')
+    assert (found.tokens, found.matrix.tolist()) == (["=a", ";"], [[0.5, -0.125], [2, 3]])
+
+
+def test_a_suffix_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(LabError, match=r"no \.xlsx files"):
+        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "v.xlsx")
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("latin-1", "café"), ("cp1251", "мир"), ("shift_jis", "表")])
+def test_an_encoding_can_be_named(tmp_path, monkeypatch, encoding, word):
+    monkeypatch.setattr(reading, "CACHED_FROM_BYTES", 0)
+    tokens = [f"{number}{word}" for number in range(8)]
+    as_text = "".join(f"{token} 1 2\n" for token in tokens).encode(encoding)
+    for content in (as_text, binary(tokens=[token.encode(encoding) for token in tokens])):
+        (tmp_path / "v").write_bytes(content)
+        assert read_vectors(tmp_path / "v", encoding=encoding).tokens == tokens
+        with pytest.raises(LabError, match="--encoding"):
+            read_vectors(tmp_path / "v")

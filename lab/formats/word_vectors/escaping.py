@@ -4,12 +4,13 @@ import re
 import unicodedata
 
 _ESCAPE = re.compile(r"<U\+([0-9A-F]{4}|0[0-9A-F]{5}|10[0-9A-F]{4})>")
-_UNSAFE = re.compile(rf"[\s\x00-\x1f\ufeff\ud800-\udfff]|(?={_ESCAPE.pattern})<")
+_UNSAFE = re.compile(rf"[\s\x00-\x1f\x7f-\x9f\ufeff\ud800-\udfff]|(?={_ESCAPE.pattern})<")
 _UNSAFE_OR_ACCENTED = re.compile(rf"{_UNSAFE.pattern}|[^\x00-\x7f]")
 
 
-def escape(token: str) -> str:
-    escaped = _UNSAFE.sub(_code, token)
+def escape(token: str, kept: str = "") -> str:
+    """`kept` is the white space that the format can hold as it is."""
+    escaped = _UNSAFE.sub(lambda match: match[0] if match[0] in kept else _code(match), token)
     # The reader composes accents, so a token that is decomposed on purpose is spelt out.
     return escaped if unicodedata.is_normalized("NFC", escaped) else _UNSAFE_OR_ACCENTED.sub(_code, token)
 

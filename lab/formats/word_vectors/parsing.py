@@ -1,5 +1,6 @@
-"""Rows of a token and its numbers, as text (GloVe, word2vec, fastText) or in word2vec's binary format."""
+"""Rows of a token and its numbers, as text (GloVe, word2vec, fastText), as a table or in word2vec's binary format."""
 
+import csv
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -9,16 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 import webencodings
 
+from lab.core.labels import from_cell
+
 BLOCK = 2**20  # bytes, and the longest row
 UNKNOWN = (
     "is not a word-vector file. The lab reads GloVe, word2vec (text or binary), fastText's .vec and its own npz, "
-    "each plain, gzipped or in a zip."
+    "CSV and TSV, each plain, gzipped or in a zip."
 )
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
 _ENDS_LIKE_TEXT = re.compile(r" ([-+\d.,e]+|-?nan|-?inf) *$", re.IGNORECASE | re.ASCII)
 _COUNT_AND_WIDTH = re.compile(r" *(\d{1,12}) +(\d{1,5}) *", re.ASCII)
+_HEADINGS = re.compile(r'"?token"?([,;\t])"?dim_1\b.*')
 
-Rows = tuple[list[str], bytes]  # tokens, and their vectors as float32
+Rows = tuple[list[str], bytes | memoryview]  # tokens, and their vectors as float32
 
 
 class Malformed(Exception):
@@ -30,47 +34,84 @@ class Header:
     width: int  # 0 if this is no word-vector file
     count: int | None = None  # GloVe does not say
     binary: bool = False
+    separator: str = ""  # of a table's cells
+    encoding: webencodings.Encoding = webencodings.UTF8
 
     @classmethod
-    def of(cls, start: bytes) -> "Header":
-        text = webencodings.decode(start, "utf-8")[0]
+    def of(cls, start: bytes, encoding: webencodings.Encoding = webencodings.UTF8) -> "Header":
+        text = webencodings.decode(start, encoding)[0]
+        if headings := _HEADINGS.match(text):
+            return cls(headings[0].count("dim_"), separator=headings[1], encoding=encoding)
         lines = itertools.islice(filter(str.strip, _split_lines(text)), 3)
         first, *rows = [*lines] or [""]
         if declared := _COUNT_AND_WIDTH.fullmatch(first):
-            return cls(int(declared[2]), int(declared[1]), binary=not all(map(_ENDS_LIKE_TEXT.search, rows)))
-        return cls(_trailing_numbers(first))
+            binary = not all(map(_ENDS_LIKE_TEXT.search, rows))
+            return cls(int(declared[2]), int(declared[1]), binary, encoding=encoding)
+        return cls(_trailing_numbers(first), encoding=encoding)
 
 
-def parse(blocks: Iterator[bytes]) -> tuple[list[str], np.ndarray]:
+def parse(blocks: Iterator[bytes], encoding: webencodings.Encoding) -> tuple[list[str], np.ndarray]:
     start = next(blocks, b"")
-    header = Header.of(start)
+    header = Header.of(start, encoding)
     if not header.width:
         raise Malformed(UNKNOWN)
     tokens, numbers = [], bytearray()  # a bytearray grows in place, so the matrix is never held twice
-    for more_tokens, more_numbers in (_binary if header.binary else _text)(itertools.chain([start], blocks), header):
+    rows = _binary if header.binary else _table if header.separator else _text
+    for more_tokens, more_numbers in rows(itertools.chain([start], blocks), header):
         tokens += more_tokens
         numbers += more_numbers
-    if header.count not in (None, len(tokens)) or not tokens:
+    if not tokens:
+        raise Malformed("has no vectors. Is it complete?")
+    if header.count not in (None, len(tokens)):
         raise Malformed(f"has {len(tokens):,} vectors, and its first line says {header.count:,}. Is it complete?")
     return tokens, np.frombuffer(numbers, "<f4").reshape(len(tokens), header.width)
 
 
 def _binary(blocks: Iterator[bytes], header: Header) -> Iterator[Rows]:
-    row = re.compile(rb"\n*([^ \n]*) (.{%d})|(.+)" % (4 * header.width), re.DOTALL)  # or the start of a row
-    rest = b""
+    size, rest = 4 * header.width, b""
+    row = re.compile(rb"([^ ]*+ ).{%d}|.+" % size, re.DOTALL)  # or the start of a row, which gives an empty token
     for block in itertools.chain([next(blocks).partition(b"\n")[2]], blocks):
-        rows = row.findall(rest + block)
-        rest = rows.pop()[2] if rows and rows[-1][2] else b""
+        rest += block
+        if tokens := [*filter(None, row.findall(rest))]:
+            ends = np.cumsum(np.fromiter(map(len, tokens), np.intp) + size)
+            at_every_byte: np.ndarray = np.ndarray(len(rest) - size + 1, f"V{size}", rest, strides=1)
+            joined = b"".join(tokens).replace(b" \n", b" ").lstrip(b"\n")  # a line break after a vector is optional
+            if b"\n" in joined:
+                break
+            words = header.encoding.codec_info.decode(joined, "surrogateescape")[0].split(" ")[:-1]
+            yield words, at_every_byte[ends - size].data
+            rest = rest[ends[-1] :]
         if len(rest) > BLOCK:
             break
-        yield [token.decode(errors="surrogateescape") for token, _, _ in rows], b"".join([row[1] for row in rows])
     if rest.strip():
         raise Malformed(f"is cut short or damaged: its rows are not a token and {header.width} numbers each.")
 
 
+def _table(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
+    def lines() -> Iterator[str]:
+        rest = ""
+        for piece in itertools.chain(_decoded(blocks, header), "\n"):
+            *whole, rest = (rest + piece).split("\n")
+            if len(rest) > BLOCK:
+                raise csv.Error
+            yield from (line.removesuffix("\r") + "\n" for line in whole)
+
+    reader = csv.reader(lines(), delimiter=header.separator, strict=True)
+    try:
+        for token, *cells in itertools.islice(filter(any, reader), 1, None):
+            numbers = [float(cell.replace(",", ".")) for cell in cells]  # a spreadsheet may save decimal commas
+            yield [from_cell(token)], np.array(numbers, "<f4").reshape(header.width).tobytes()
+    except (csv.Error, ValueError) as error:
+        raise Malformed(f"line {reader.line_num:,} is not a token and {header.width} numbers.") from error
+
+
+def _decoded(blocks: Iterable[bytes], header: Header) -> Iterator[str]:
+    return webencodings.iter_decode(blocks, header.encoding, errors="surrogateescape")[0]
+
+
 def _text(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
     rest, done, header_due = "", 0, header.count is not None
-    for piece in itertools.chain(webencodings.iter_decode(blocks, "utf-8", errors="surrogateescape")[0], "\n"):
+    for piece in itertools.chain(_decoded(blocks, header), "\n"):
         *lines, rest = _split_lines(rest + piece)
         if len(rest) > BLOCK:
             raise Malformed(f"has a line of over {BLOCK:,} characters (line {done + len(lines) + 1:,}).")

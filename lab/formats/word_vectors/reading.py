@@ -9,15 +9,16 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import webencodings
 
 from lab.core import cache
 from lab.core.errors import LabError, suggest
-from lab.core.vectors import Vectors
+from lab.formats.text import encoding_rule, lookup_encoding
 from lab.formats.word_vectors import parsing
 from lab.formats.word_vectors.escaping import unescape
 
@@ -26,22 +27,31 @@ CACHED_FROM_BYTES = 2**20  # a smaller file is parsed as quickly as it is looked
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read_vectors(path: Path, member: str | None = None) -> Vectors:
-    """The vectors in a file, or in one member of a zip: by default the widest."""
+def read(path: Path, member: str | None, encoding: str) -> cache.Entry:
+    """`tokens` and their `matrix`."""
+    if not (codec := lookup_encoding(encoding)):
+        raise LabError(f"There is no encoding {encoding!r}. {encoding_rule(encoding)}")
     try:
         status = path.stat()
         # Hashing a gigabyte would take most of the time that the cache saves, and no edit keeps a file's change time.
-        key = [str(path.resolve()), member, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-        small = status.st_size < CACHED_FROM_BYTES
-        entry = _read(path, member) if small else cache.cached(key, lambda: _read(path, member))
+        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+        if status.st_size < CACHED_FROM_BYTES:
+            return _read(path, member, codec)
+        return cache.cached([str(path.resolve()), member, codec.name, stamp], lambda: _read(path, member, codec))
     except parsing.Malformed as error:
         raise LabError(f"{path} {error}") from error
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:  # the last: an encrypted zip
+    except (
+        OSError,
+        UnicodeError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+        RuntimeError,
+    ) as error:  # the last: an encrypted zip
         raise LabError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-    return Vectors(entry["tokens"], entry["matrix"])
 
 
-def _read(path: Path, member: str | None) -> cache.Entry:
+def _read(path: Path, member: str | None, encoding: webencodings.Encoding) -> cache.Entry:
     with ExitStack() as stack:
         file: Any = stack.enter_context(path.open("rb"))
         if file.peek(2).startswith(b"\x1f\x8b"):
@@ -53,8 +63,8 @@ def _read(path: Path, member: str | None) -> cache.Entry:
             file = stack.enter_context(archive.open(_choose_member(archive, member)))
         elif member:
             raise parsing.Malformed(f"is not a zip, so it has no member {member!r}.")
-        tokens, matrix = parsing.parse(_blocks(file))
-    return _first_of_each(_as_meant(tokens), matrix)
+        tokens, matrix = parsing.parse(_blocks(file), encoding)
+    return _first_of_each(_as_meant(tokens, encoding.name), matrix)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
@@ -86,11 +96,15 @@ def _read_npz(archive: zipfile.ZipFile) -> tuple[list[str], np.ndarray]:
     return tokens.tolist(), matrix.astype(np.float32, copy=False)
 
 
-def _as_meant(tokens: list[str]) -> list[str]:
+def _as_meant(tokens: list[str], encoding: str) -> list[str]:
     """Tokens in NFC like all our text, unless the file has both spellings, and with our escapes undone."""
     everything = "\n".join(tokens)
-    if _UNDECODED.search(everything):
-        tokens = [_mend_cut(token) if _UNDECODED.search(token) else token for token in tokens]
+    if not everything.isascii() and _UNDECODED.search(everything):
+        # Without one whole character of several bytes in the file, b"caf\xe9" is Latin-1 and not a cut token.
+        is_utf8 = encoding == "utf-8" and re.search(
+            "[^\0-\x7f\udc80-\udcff]|[\udce0-\udcf4][\udc80-\udcbf]", everything
+        )
+        tokens = [_mend_cut(token, encoding, bool(is_utf8)) if _UNDECODED.search(token) else token for token in tokens]
     if not unicodedata.is_normalized("NFC", everything):
         present = set(tokens)
         composed = (unicodedata.normalize("NFC", token) for token in tokens)
@@ -98,13 +112,16 @@ def _as_meant(tokens: list[str]) -> list[str]:
     return list(map(unescape, tokens)) if "<U+" in everything else tokens
 
 
-def _mend_cut(token: str) -> str:
+def _mend_cut(token: str, encoding: str, is_utf8: bool) -> str:
     """word2vec cuts long tokens after a number of bytes. Bad bytes anywhere but at the end mean another encoding."""
     raw = token.encode(errors="surrogateescape")
-    try:
-        return codecs.getincrementaldecoder("utf-8")().decode(raw) + "\ufffd"
-    except UnicodeDecodeError as error:
-        raise parsing.Malformed(f"is not valid UTF-8, in the token {raw!r}. Save it as UTF-8.") from error
+    if is_utf8:
+        with suppress(UnicodeDecodeError):
+            return codecs.getincrementaldecoder("utf-8")().decode(raw) + "\ufffd"
+    raise parsing.Malformed(
+        f"is not valid {encoding.upper()}, in the token {raw!r}. Name its encoding, as in --encoding latin-1 "
+        "(to train, data.word_vectors_encoding=latin-1)."
+    )
 
 
 def _first_of_each(tokens: list[str], matrix: np.ndarray) -> cache.Entry:
