@@ -1,0 +1,101 @@
+"""SRT, WebVTT and ASS. A cue may hold several speeches, and a speech may run over several cues."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from lab.core.errors import LabError
+from lab.formats.scripts.speeches import Reading, Speech, is_bracketed
+from lab.formats.speakers import is_name
+
+SUFFIXES = {".srt", ".vtt", ".ass", ".ssa", ".sbv"}
+PAUSE = 2_000  # milliseconds, after which a sentence does not go on
+
+_SIGN = re.compile(r"\s*(?:WEBVTT|\[Script Info\]|(?:\d+\s+)?[\d:,.]{7,} *--> *[\d:,.]{7,})")
+_NOT_CUES = re.compile(r"(?<=\n\n)(?:(?!.*-->).+\n)+")  # WebVTT's notes, styles and names of cues
+_VOICE = re.compile(r"<v(?:\.[^\s>]*)? ([^<>]+)>")
+_DASH = re.compile(r"(?:[-‐–—](?!-)|>>+)\s*")
+_SECOND_DASH = re.compile(r"(?<=[.!?…\])]) +(?=[-–—] ?\w)")
+_NAMED = re.compile(r"([^:()\[\]!?,]{1,40}?)(\s*[(\[][^:]*[)\]])?:(?:\s+|$)")
+_CREDIT = re.compile(r"www\.|https?://|\w\.(?:com|org|net)\b|\b(?:sub\w*|sync\w*|caption\w*|translat\w*).* by\b", re.I)
+_ENDED = re.compile(r"[.!?…。！？؟।♪\])][\"'”’» ]*$")
+
+
+class _Line(NamedTuple):
+    voice: str
+    text: str
+    pause: int | None  # since the cue before; None inside a cue
+
+
+def looks_like(start: str) -> bool:
+    return bool(_SIGN.match(start))
+
+
+def read(path: Path, text: str, reading: Reading) -> list[Speech]:
+    lines = list(_lines(path, text, reading))
+    named = Counter(match[1] for line in lines if (match := _NAMED.match(line.text)))
+    mostly_named = named.total() > 0.5 * sum(line.pause is not None for line in lines)
+    punctuated = sum(bool(_ENDED.search(line.text)) for line in lines) > 0.2 * len(lines)
+
+    speeches: list[tuple[str, list[str]]] = []
+    for voice, said, pause in lines:
+        if dash := _DASH.match(said):
+            said = said[dash.end() :]
+        name = _NAMED.match(said)
+        if name and not voice and is_name(name[1]) and _is_label(name[1], mostly_named and pause is not None):
+            voice, said = name[1] + (name[2] or ""), said[name.end() :]
+        speaker, said = Speech.of(voice, said)
+        last_speaker, parts = speeches[-1] if speeches else ("", [])
+        if not parts or speaker or dash:
+            goes_on = bool(speaker) and speaker == last_speaker
+        elif pause is None:
+            goes_on = bool(last_speaker) or not is_bracketed(parts[-1])
+        else:
+            unfinished = not _ENDED.search(parts[-1]) or (parts[-1].endswith(("...", "…")) and said[:1].islower())
+            goes_on = punctuated and unfinished and (pause < PAUSE or said[:1].islower()) and not is_bracketed(said)
+        if goes_on:
+            parts.append(said)
+        else:
+            speeches.append((speaker, [said]))
+    return [Speech(speaker, " ".join(parts)) for speaker, parts in speeches if any(parts)]
+
+
+def _is_label(name: str, expected: bool) -> bool:
+    """Subtitles for the deaf name a speaker in capitals, and a meeting's transcript names one in most cues."""
+    return name.isupper() or (expected and not name[0].islower())
+
+
+def _lines(path: Path, text: str, reading: Reading) -> Iterator[_Line]:
+    import pysubs2
+
+    is_vtt = text.lstrip().startswith("WEBVTT")
+    try:
+        cues = pysubs2.SSAFile.from_string(_NOT_CUES.sub("", text) if is_vtt else text, keep_html_tags=True)
+    except (pysubs2.Pysubs2Error, ValueError, LookupError) as error:
+        raise LabError(
+            f"{path} cannot be read as subtitles ({error}). To read it as it is, use data.format=text."
+        ) from error
+    if cues.format in ("ass", "ssa"):  # which may be ordered by style
+        cues.sort()
+    reading.left_out["cues' numbers and timestamps"] += len(cues)
+    end, before = 0, []
+    for number, cue in enumerate(cues):
+        at_an_end = min(number, len(cues) - 1 - number) < 3
+        if cue.is_comment or ("\\p" in cue.text and cue.is_drawing) or (at_an_end and _CREDIT.search(cue.plaintext)):
+            reading.left_out["credits, comments and drawings"] += 1
+            continue
+        reading.left_out["markup tags"] += cue.text.count("{\\")
+        first, *voiced = _VOICE.split(cue.plaintext)
+        shown = [
+            (voice, line.strip())
+            for voice, said in zip([cue.name, *voiced[::2]], [first, *voiced[1::2]], strict=True)
+            for line in _SECOND_DASH.sub("\n" if _DASH.match(said) else " ", reading.without_markup(said)).split("\n")
+            if line.strip()
+        ]
+        # Rolling captions show a line again, and a layered one is drawn twice.
+        new = [line for line in shown if cue.start > end or line not in before]
+        reading.left_out["lines that a cue shows again"] += len(shown) - len(new)
+        yield from (_Line(*line, None if place else cue.start - end) for place, line in enumerate(new))
+        end, before = cue.end, shown
