@@ -3,11 +3,12 @@ import textwrap
 from collections import Counter
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lab.core import bundled
-from lab.models.script_lstm import habits
+from lab.models.script_lstm import habits, tokens
 from lab.models.script_lstm.tokens import UNKNOWN, Writer, is_word, split_at_whitespace, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
@@ -50,6 +51,36 @@ def test_subwords_give_any_text_back(pieces, text):
     tokens = through(pieces, text)
     assert UNKNOWN not in tokens
     assert written(tokens) == tidy(text)
+
+
+def split_in_one_pass(text):
+    """The definition of the tokens, which stored runs rely on."""
+    text = regex.sub(r"(?V1)[\u00ad\u200b\u2060\ufeff[\p{Cc}--\s]]", "", text)
+    found = tokens._TOKEN.findall(regex.sub(r"[^\S\n]+", " ", text).replace(" \n", "\n"))
+    return [token + tokens.TIE if letter_follows else token or newlines for newlines, token, letter_follows in found]
+
+
+@quick
+@given(st.lists(st.sampled_from([*PARTS, *"   \t\0\x1c\x85\u06dd\u0d4e\u200d"]) | st.characters(), max_size=30))
+def test_cutting_at_spaces_first_changes_no_token(parts):
+    assert split_words("".join(parts)) == split_in_one_pass("".join(parts))
+
+
+def test_every_space_and_control_character_is_cleaned():
+    text = "".join(f"a{chr(code)} b" for code in [*range(0x900), *range(0x1680, 0x2100), 0x3000, 0xFEFF])
+    assert split_words(text) == split_in_one_pass(text)
+
+
+@pytest.mark.parametrize("kind", ["words", "subwords"])
+def test_a_typed_name_becomes_its_speakers_token(kind):
+    names = ["MR. PLUMB", "Moe_Szyslak", "MR"]
+    known = Vocabulary.learn(dict.fromkeys([*names, ":", "Hi", "."], 9), kind, 2, None, names).tokens
+    vocabulary = Vocabulary(known, kind, [token in names for token in known])
+    assert vocabulary.split("mr plumb: Hi\nMoe Szyslak") == ["MR. PLUMB", ":", "Hi", "\n", "Moe_Szyslak"]
+    assert vocabulary.split("Mr. Plumb. Hi") == ["MR. PLUMB", ".", "Hi"]
+    assert vocabulary.split("Hi Moe Szyslak") == ["Hi", "Moe", "Szyslak"]
+    assert [vocabulary.speaker("moe szyslak:")] == vocabulary.encode("Moe_Szyslak")
+    assert vocabulary.speaker("Hi") is None
 
 
 def test_subwords_keep_common_words_whole_and_respect_their_size(pieces):

@@ -12,8 +12,8 @@ from lab.core.errors import LabError
 from lab.formats import stretches, text
 from lab.formats.datasets import Source, name_of
 from lab.models.script_lstm import habits
-from lab.models.script_lstm.tokens import is_word
-from lab.models.script_lstm.vocabulary import Vocabulary, split
+from lab.models.script_lstm.tokens import is_word, split_at_whitespace, split_words
+from lab.models.script_lstm.vocabulary import Vocabulary
 
 FEWEST_TOKENS = 50  # to train on
 
@@ -21,11 +21,12 @@ FEWEST_TOKENS = 50  # to train on
 def read(source: Source, settings: Config, tokens: list[str] | None) -> Entry:
     """The ids of each split in terms of `tokens`, or of a new vocabulary, and the habits of the training split."""
     kind = settings["tokens"]
+    split = split_at_whitespace if kind == "whitespace" else split_words
     numbers: dict[str, int] = defaultdict(itertools.count().__next__)  # of all distinct tokens, as they appear
     parts = {}
     for name, files in source.items():
         chunks = _in_whole_lines(text.read_chunks(files, settings["encoding"]))
-        parts[name] = np.concatenate([np.fromiter(map(numbers.__getitem__, split(c, kind)), np.int32) for c in chunks])
+        parts[name] = np.concatenate([np.fromiter(map(numbers.__getitem__, split(c)), np.int32) for c in chunks])
     if not any(map(is_word, numbers)):
         raise LabError(f"{name_of(source)} has no words. Name a file of text.")
     if "all" in parts:

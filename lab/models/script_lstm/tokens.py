@@ -7,8 +7,13 @@ it starts with a space if it has one before it, and ends with TIE if a word foll
 """
 
 import codecs
+import itertools
+import re
 
+import numpy as np
 import regex
+
+from lab.formats.speakers import MARK
 
 TIE = "⁀"
 UNKNOWN = "<unk>"
@@ -21,15 +26,38 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Line_Break=SA}\p{Lin
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _WORD = rf"{_LETTER}(?:[{_LETTER}\p{{M}}\u200c\u200d]|['’](?={_LETTER})|(?<=\d)[.,:](?=\d)){{0,{LONGEST_WORD - 1}}}"
 _TOKEN = regex.compile(rf"(?V1)(\n\n?)|({_WORD}| ?(?:\.\.\.|--|(?!\s|{_LETTER})\X))(?=({_LETTER})?)")
-_SPACES = regex.compile(r"[^\S\n]{2,}|[^\S\n ]")
-_INVISIBLE = regex.compile(r"(?V1)[\u00ad\u200b\u2060\ufeff[\p{Cc}--\s]]")  # soft hyphens and the like, and controls
+
+# These three run over the whole corpus, and `re` is several times quicker than `regex`.
+_INVISIBLE = re.compile(r"[\x01-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")  # controls, soft hyphens
+_ODD_SPACE = re.compile(r"[\t\x0b-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
+_JOINS_SPACE = "".join(
+    regex.findall(r"\p{GCB=Prepend}", "".join(map(chr, [*range(0x600, 0xE00), *range(0x11000, 0x12000)])))
+)
+_SEGMENT = re.compile(rf"{MARK}[^{MARK}]*{MARK}| ?[^ \n]+(?:(?<=[{_JOINS_SPACE}]) [^ \n]*)*|\n\n?")
 
 starts_with_letter = regex.compile(rf"(?V1){_LETTER}").match
 _begins_word = regex.compile(rf" ?(?:[\p{{L}}\p{{N}}]|[^{TIE}\s]+?[\p{{L}}\p{{N}}])").match
 
 
 def split_words(text: str) -> list[str]:
-    found = _TOKEN.findall(_SPACES.sub(" ", _INVISIBLE.sub("", text)).replace(" \n", "\n"))
+    return [token for segment in segments(text.replace(MARK, "")) for token in split_segment(segment)]
+
+
+def segments(text: str) -> list[str]:
+    """The text cut at its spaces. A segment's tokens do not depend on its neighbours, so they can be remembered."""
+    text = _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text))
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return _SEGMENT.findall(text.replace(" \n", "\n"))
+
+
+def split_segment(segment: str) -> list[str]:
+    """A speaker's name is one token, and keeps the MARK in front of it."""
+    if segment.startswith(MARK):
+        return [segment[:-1]]
+    if (word := segment.lstrip(" ")).isascii() and word.isalnum() and len(word) <= LONGEST_WORD:  # a short cut
+        return [word]
+    found = _TOKEN.findall(segment)
     return [token + TIE if letter_follows else token or newlines for newlines, token, letter_follows in found]
 
 
@@ -46,6 +74,17 @@ def is_word(token: str) -> bool:
 def spelling(token: str) -> str:
     """Tokens with one spelling are one entry of the vocabulary."""
     return token.replace("’", "'") if starts_with_letter(token) else token
+
+
+def expand(ids: np.ndarray, parts: list[list[int]], dtype: type = np.int32) -> np.ndarray:
+    """Replace each id by the numbers `parts[id]`."""
+    flat: np.ndarray = np.fromiter(itertools.chain.from_iterable(parts), dtype)
+    sizes = np.fromiter(map(len, parts), np.int64)
+    ends, blocks = sizes.cumsum(), []
+    for block in np.array_split(ids, len(ids) // 2**20 + 1):
+        lengths = sizes[block]
+        blocks.append(flat[np.repeat(ends[block] - lengths.cumsum(), lengths) + np.arange(lengths.sum())])
+    return np.concatenate(blocks)
 
 
 class Writer:
