@@ -98,8 +98,8 @@ def _add_whole(folder: Path, snapshot: Snapshot, kind: str, step: int) -> None:
     snapshots = [each for each in listed if each.tensor_name.startswith("step ")]
     if np.isfinite(snapshot.vectors).all():  # one NaN would break the page
         points = min(WHOLE_POINTS, WHOLE_NUMBERS // snapshot.vectors.shape[1])
-        # TensorBoard caches a tensor by its name, so a new one needs a new name.
-        _list(folder, [_write(folder, snapshot, f"{kind} (step {step})", kind, points), *snapshots])
+        # The same name in every run: the page's menu goes blank when a change of run changes the name.
+        _list(folder, [_write(folder, snapshot, kind, kind, points), *snapshots])
     # A TensorBoard that last looked when this run had ended before would see no change in the set of runs.
     _announce(folder, f"{kind}-step-{step}" if snapshots != listed else None)
 
@@ -136,6 +136,10 @@ def _write(folder: Path, snapshot: Snapshot, name: str, stem: str, points: int) 
     vectors = snapshot.vectors[rows].astype("<f4")
     vectors = np.pad(vectors, [(0, 0), (0, max(0, 3 - vectors.shape[1]))])  # fewer columns draw a blank plot
     columns = {"label": snapshot.tokens} | snapshot.metadata
+    if "name" in columns:  # the page searches the first column, and nobody can type an emoji there
+        named = zip(snapshot.tokens, columns["name"], strict=True)
+        labels = [token if name in ("", token) else f"{token} {name}" for token, name in named]
+        columns |= {"label": labels, "token": snapshot.tokens}
     lines = ["\t".join(_cell(column[row]) for column in columns.values()) for row in rows]
     header = ["\t".join(columns)] if len(columns) > 1 else []  # a single column must have none
     info = EmbeddingInfo(
