@@ -46,6 +46,7 @@ ASKED = {
     "TSV": asked("\t", ": family\t\t\t\n"),
     "CSV": asked(",", "a,b,c,d\n"),
     "numbered headings": asked(";", "Analogien;;;\nWort 1;Wort 2;Wort 3;Wort 4\n"),
+    "columns out of order": "d,c,b,a,note\n" + "".join(",".join(words[::-1]) + ",easy\n" for words in QUESTIONS),
     "section column": asked(",", "section,word1,word2,word3,expected\n", "family,"),
 }
 
@@ -73,6 +74,8 @@ def test_analogies_are_read_however_they_were_saved(form):
     [
         (judgements.read_pairs, rated("{},{},{}\n") + "cat,dog,\n", "line 6"),
         (judgements.read_pairs, rated("{},{},{}\n") + "cat,dog,7,5\n", "line 6"),
+        (judgements.read_pairs, rated("{},{},{}\n", "a,b,score\ncat,dog,about 7\n"), "line 2"),
+        (judgements.read_pairs, rated("{},{},{}\n", "cat,dog,NaN\n"), "line 1"),
         (judgements.read_pairs, rated("{},{},{},4\n"), "several columns"),
         (judgements.read_pairs, ASKED["sections"], "--analogies"),
         (judgements.read_analogies, RATED["pandas"], "--pairs"),

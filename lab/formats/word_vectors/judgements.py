@@ -13,8 +13,8 @@ from lab.formats.tables import Row, Table, heading, read_table
 MAX_SNIFFED_BYTES = 2**21
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _RATING = re.compile(r"sim(lex|ilarit|$|\b)|score|rating|mean|average|human|gold|relatedness")
-_WORD = re.compile(r"(word|w|term|token)? ?[a-d]?['*]?( ?star)?|question|answer|expected|target|solution")
-_SECTION = re.compile(r"section|category|type|relation|subject|group|id|index|")
+_WORD = re.compile(r"word|w|term|(word ?)?[a-d]['*]?|question|answer|expected|target|solution")
+_MISSING = re.compile(r"nan?|n/a|null|none|-?inf(inity)?|#.*|\W*", re.IGNORECASE)
 
 
 def read_pairs(path: Path, encoding: str = "utf-8") -> tuple[list[list[str]], np.ndarray]:
@@ -29,7 +29,10 @@ def read_pairs(path: Path, encoding: str = "utf-8") -> tuple[list[list[str]], np
         raise table.error("its rows are not two words and a rating each. For four words a row, use --analogies.")
     words, rating = sorted(texts[:2]), _rating_column(table, numeric, columns)
     start = next(number for number, cell in enumerate(columns[rating]) if _is_number(cell))
-    header = rows[start - 1].cells if start else None
+    # The header is the first full row above the ratings. A missing rating does not make a row a header.
+    full = [number for number in range(start) if len(rows[number].cells) >= len(columns)]
+    header = rows[full[0]].cells if full and not _MISSING.fullmatch(rows[full[0]].cell(rating)) else None
+    start = full[0] if full else start
     rows = [row for row in rows[start:] if row.cells != header]
     for row in rows:
         too_wide = len(row.cells) > max(len(columns), len(header or ()))
@@ -48,10 +51,11 @@ def read_analogies(path: Path, encoding: str = "utf-8") -> list[list[str]]:
     places = list(range(width))
     if rows and not _opens_section(table.rows[0]):
         headings = [heading(cell) for cell in rows[0].cells]
-        named = [place for place in places if not _SECTION.fullmatch(headings[place])]
-        words = [headings[place] for place in named]
-        if len(named) == 4 and (len(set(words)) == 1 or all(map(_WORD.fullmatch, words))):
-            places, rows = named, [row for row in rows if row.cells != rows[0].cells]
+        named = [place for place in places if _WORD.fullmatch(headings[place]) or headings.count(headings[place]) == 4]
+        if len(named) == 4:
+            lettered = len(words := {headings[place] for place in named}) == 1 or words == set("abcd")
+            places = sorted(named, key=rows[0].cell) if lettered else named
+            rows = [row for row in rows if row.cells != rows[0].cells]
     if (
         len(places) != 4
         or not rows
@@ -59,7 +63,7 @@ def read_analogies(path: Path, encoding: str = "utf-8") -> list[list[str]]:
     ):
         raise table.error("its rows are not four words each. Keep only those columns, or for ratings use --pairs.")
     for row in rows:
-        if len(row.cells) != width or not all(map(row.cell, places)):
+        if len(row.cells) > width or not all(map(row.cell, places)):
             raise table.error("is not four words. Mend or delete it.", row)
     return [[row.cell(place) for place in places] for row in rows]
 
