@@ -67,10 +67,11 @@ def _check_size(path: Path, size: int) -> None:
 def _rows(numbered: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
     for line, raw in numbered:
         cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
+        width = len(cells)
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield Row(line, cells)
+            yield Row(line, cells, width)
 
 
 def _separated(path: Path, text: str, is_cell: Callable[[str], bool]) -> Table:
@@ -79,7 +80,9 @@ def _separated(path: Path, text: str, is_cell: Callable[[str], bool]) -> Table:
         rows: list[list[str]] = []
         with suppress(csv.Error):
             rows.extend(csv.reader(io.StringIO(text[:200_000]), delimiter=separator, skipinitialspace=True))
-        rows = [cells for cells in rows if len(cells) > 1 and not cells[0].startswith("# ")]
+        rows = [cells for cells in rows if cells and not cells[0].startswith("# ")]
+        wide = [cells for cells in rows if len(cells) > 1]
+        rows = wide if 5 * len(wide) >= len(rows) else []  # a list of terms has a comma here and there
         alike = max(Counter(map(len, rows)).values(), default=0)
         known = sum(any(is_cell(cell.strip()) for cell in cells) for cells in rows)
         return known, alike * 2 if separator == "\t" else alike  # tabs are rare inside a cell
@@ -161,7 +164,8 @@ def _sheet(book: Any, name: str) -> list[Row]:
 
 
 def _json(path: Path, text: str) -> Table:
-    decoder, values, end = json.JSONDecoder(parse_int=str, parse_float=str, strict=False), [], 0
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, strict=False, object_pairs_hook=_object)
+    values, end = [], 0
     try:
         while start := re.compile(r"\S").search(text, end):  # JSON Lines is one value after another
             value, end = decoder.raw_decode(text, start.start())
@@ -179,12 +183,20 @@ def _json(path: Path, text: str) -> Table:
     return Table(path, "JSON" if len(values) == 1 else "JSON Lines", rows, "entry")
 
 
+def _object(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A key that comes twice keeps both values."""
+    merged: dict[str, Any] = {}
+    for key, value in items:
+        merged[key] = [merged[key], value] if key in merged else value
+    return merged
+
+
 def _records(root: Any) -> list[Any]:
     if not isinstance(root, dict):
         return root if isinstance(root, list) else [root]
     # The table may lie under a name, as in {"version": 2, "emojis": [{...}]}, or in groups that each have a name.
     if lists := {key: each for key, each in root.items() if isinstance(each, list) and dict in map(type, each)}:
-        return [{"key": key, **_record(item)} for key, items in lists.items() for item in items]
+        return [{"group": key, **_record(item)} for key, items in lists.items() for item in items]
     if len(inner := [value for value in root.values() if isinstance(value, dict)]) == 1 and len(inner[0]) >= len(root):
         return _records(inner[0])
     return [{"key": key, **_record(value)} for key, value in root.items()]

@@ -13,14 +13,25 @@ TOP = 20  # a title and a header lie within this many rows, comments aside
 ITEM = "\x1f"  # joins the items of a JSON array in a cell; Python counts it as white space
 
 
+class Pair(NamedTuple):
+    term: str
+    description: str
+    holds: bool = True
+    is_name: bool = False
+
+
 class Row(NamedTuple):
     line: int
     cells: list[str]  # stripped, and without the empty ones at the end
+    width: int = 0  # with them
     commented: bool = False  # the line starts with "# ", yet has several cells
+
+    def raw(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
 
     def cell(self, column: int) -> str:
         """The cell's text on one line."""
-        return " ".join(self.cells[column].split()) if column < len(self.cells) else ""
+        return " ".join(self.raw(column).split())
 
     def __str__(self) -> str:
         return repr(" | ".join(self.cells)[:80])
@@ -33,9 +44,13 @@ class Table:
     rows: list[Row]  # without empty rows and comments
     unit: str = "line"  # what `Row.line` counts
 
-    def find_header(self, fits: Callable[[list[str]], bool]) -> Row | None:
-        """The first row near the top whose cells, each as its `heading`, pass the test."""
-        top = (row for row in self.rows[:TOP] if not row.commented)
+    def find_header(self, fits: Callable[[list[str]], bool], first: bool = False) -> Row | None:
+        """The first row near the top whose cells, each as its `heading`, pass the test.
+
+        Data may pass a weak test, as the entry "word, meaning" of a dictionary does. `first` looks at fewer rows.
+        """
+        start = self.rows.index(self.first_wide_row())
+        top = (row for row in (self.rows[start : start + 3] if first else self.rows[:TOP]) if not row.commented)
         return next((row for row in top if fits([heading(cell) for cell in row.cells])), None)
 
     def find_columns(self, columns: Sequence[str | int], usual: Container[str] = ()) -> tuple[Row | None, list[int]]:
@@ -54,9 +69,10 @@ class Table:
             places = [int(name) - 1 if name.isdecimal() else _place(name, header.cells) for name in names]
         else:
             places = [int(name) - 1 for name in names]
-            header = self.find_header(lambda row: all(0 <= at < len(row) and row[at] in usual for at in places[:2]))
-            if header and self.rows.index(header) > self.rows.index(self.first_wide_row()) + 2:
-                header = None  # such as the entry "word, meaning" of a dictionary
+            header = self.find_header(
+                lambda row: all(0 <= at < len(row) and row[at] in usual for at in places[:2]), True
+            )
+            header = self.rows[0] if self.rows[0].line == 0 else header  # JSON's keys
         width = max(len(row.cells) for row in self.rows)
         if beyond := [place + 1 for place in places if not 0 <= place < width]:
             raise self.error(f"data.columns names column {beyond[0]}, but the columns go from 1 to {width}.")
@@ -66,18 +82,18 @@ class Table:
         """The header, or else the first row of data: a title is narrower than its table."""
         return next((row for row in self.rows[:TOP] if len(row.cells) > 1 and not row.commented), self.rows[0])
 
-    def body(self, header: Row | None) -> Iterator[Row]:
+    def body(self, header: Row | None, width: int = 0) -> Iterator[Row]:
         """The rows below the header, or from `first_wide_row` on. The header may recur, where files were joined."""
         rows = self.rows[self.rows.index(header) + 1 if header else self.rows.index(self.first_wide_row()) :]
         headings = [cell.casefold() for cell in header.cells] if header else []
-        width = len(headings) or Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+        width = max(width, len(headings) or Counter(len(row.cells) for row in rows).most_common(1)[0][0])
         for row in rows:
             if row.commented:
                 raise self.error("may be a comment or a row. Delete it, or put its first cell in quotation marks.", row)
             if len(row.cells) > width and self.unit == "line":  # only text can be cut in the wrong place
                 remedy = "Put a cell that holds the separator in quotation marks, or give every column a heading."
                 raise self.error(f"has {len(row.cells)} cells, not {width}. {remedy}", row)
-            if [cell.lstrip("\ufeff").casefold() for cell in row.cells] != headings:
+            if len(row.cells) != len(headings) or [cell.lstrip("\ufeff").casefold() for cell in row.cells] != headings:
                 yield row
 
     def error(self, problem: str, row: Row | None = None) -> LabError:

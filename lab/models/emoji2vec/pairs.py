@@ -8,7 +8,7 @@ import numpy as np
 from lab.core.config import Config
 from lab.core.errors import note
 from lab.formats.datasets import Source
-from lab.formats.tables import Pair, read_pairs
+from lab.formats.glossaries import Pair, read_glossary
 from lab.models.emoji2vec import spelling
 
 MOST_HELD_OUT = 500  # true pairs, for validation and again for test
@@ -19,8 +19,7 @@ def read_splits(source: Source, options: Config) -> dict[str, list[Pair]]:
         return _hold_out(_distinct(unicode_pairs()))
     splits = {}
     for split, paths in source.items():
-        tables = (read_pairs(path, spelling.is_emoji, options["columns"], options["encoding"]) for path in paths)
-        pairs = [pair._replace(term=spelling.qualified(pair.term)) for table in tables for pair in table]
+        pairs = read_glossary(paths, options["columns"], options["encoding"]).pairs
         if split in ("all", "train"):
             if false := sum(not pair.holds for pair in pairs):
                 note(f"Leaving out the {false:,} rows marked False: training draws false pairs of its own.")
