@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from lab.core.errors import LabError
     from lab.launch.hydra_app import train
     from lab.launch.resuming import resume
+    from lab.reporting.listing import list_runs
     from lab.reporting.report import report
     from lab.runs.run import load
 
-__all__ = ["LabError", "load", "report", "resume", "train"]
+__all__ = ["LabError", "list_runs", "load", "report", "resume", "train"]
 
 _HOMES = {
     "LabError": "core.errors",
+    "list_runs": "reporting.listing",
     "load": "runs.run",
     "report": "reporting.report",
     "resume": "launch.resuming",

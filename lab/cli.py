@@ -63,7 +63,7 @@ def parse(words: list[str]) -> Arguments:
     verbs.add_parser("train", help="train a model, or sweep with -m")
 
     def verb(command: Any, on_run: bool = True, as_json: bool = False) -> argparse.ArgumentParser:
-        sub = verbs.add_parser(command.__name__, help=command.__doc__, description=command.__doc__)
+        sub = verbs.add_parser(command.__name__.rstrip("_"), help=command.__doc__, description=command.__doc__)
         sub.set_defaults(command=command)
         if on_run:
             sub.add_argument("run", metavar="RUN", help="a run folder, a checkpoint or a model's name")
@@ -76,6 +76,14 @@ def parse(words: list[str]) -> Arguments:
 
     sub = verb(report, on_run=False, as_json=True)
     sub.add_argument("path", nargs="?", metavar="RUN | SWEEP", help="or any folder of runs; default: the latest")
+    sub.add_argument("--tolerance", type=float, help="how much worse is as good; default: 0.005 for a loss, or 0.01")
+    sub.add_argument("--pairs", metavar="FILE", help="judge the vectors by people's similarity ratings")
+    sub.add_argument("--analogies", metavar="FILE", help="judge the vectors by analogies")
+    sub.add_argument("--encoding", default="utf-8", help="of those files")
+    sub.add_argument("--figures", action=argparse.BooleanOptionalAction, help="PDF, PNG and SVG; default: for a sweep")
+
+    sub = verb(list_, on_run=False, as_json=True)
+    sub.add_argument("folder", nargs="?", metavar="FOLDER", help="default: outputs")
 
     sub = verb(evaluate, as_json=True)
     sub.add_argument("file", nargs="?", metavar="FILE")
@@ -121,11 +129,20 @@ def resume(arguments: Arguments) -> None:
 
 
 def report(arguments: Arguments) -> None:
-    """compare runs in a table, and write report.html"""
-    made = lab.report(arguments.path)
-    print(json.dumps(made.rows, ensure_ascii=False) if arguments.json else made.table)
+    """compare runs, recommend a width, and write report.html and figures"""
+    options = {name: getattr(arguments, name) for name in ("tolerance", "pairs", "analogies", "encoding", "figures")}
+    made = lab.report(arguments.path, **options)
+    print(json.dumps(made.rows) if arguments.json else made.table)
     if made.page:
         note(f"Report: {made.page}")
+
+
+def list_(arguments: Arguments) -> None:
+    """runs and sweeps, newest first"""
+    from lab.reporting.listing import as_table
+
+    rows = lab.list_runs(arguments.folder)
+    print(json.dumps(rows) if arguments.json else as_table(rows))
 
 
 def evaluate(arguments: Arguments) -> None:
@@ -196,7 +213,7 @@ def show_outcome(outcome: "Run | Sweep | None") -> None:
 
     if isinstance(outcome, list):
         if outcome:
-            made = lab.report(outcome.folder)
+            made = lab.report(outcome.folder, figures=False)
             print(made.table + (f"\n\nReport: {typed(made.page)}" if made.page else ""))
         if outcome.failed:
             raise LabError(f"Failed jobs, whose errors are above: {'; '.join(outcome.failed)}")

@@ -1,1 +1,1 @@
-"""Maps, tables and the report. Nothing here loads torch or Lightning."""
+"""Tables, figures, maps and the page. It reads runs and nothing else, and loads neither torch nor Lightning."""

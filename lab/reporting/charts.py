@@ -1,89 +1,120 @@
-"""The report's charts, as the traces and layouts that plotly.js takes."""
+"""The charts of a group of comparable runs. Each is drawn once, for the page and for figures/."""
 
 import itertools
 import math
-import statistics
-from html import escape
-from typing import Any
+from collections.abc import Iterable
+from functools import partial
 
-from lab.reporting.comparison import DIM, Comparison, Setting, grouped, short
-from lab.reporting.maps import PALETTE
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-Figure = dict[str, Any]
-
-
-def against_setting(comparison: Comparison) -> Figure | None:
-    """The monitored metric against the encoding dim or, if that is fixed, against another key that varies."""
-    if not comparison.keys:
-        return None
-    *others, key = comparison.keys
-    monitor = comparison.monitor
-    scored = [setting for setting in comparison.settings if setting.scores(monitor)]
-    lines = grouped(scored, lambda setting: (setting.finished, *(setting.values[other] for other in others)))
-
-    def x(setting: Setting) -> int | str:
-        return setting.entries[0].settings[DIM] if key == DIM else _text(setting.values[key])
-
-    traces = []
-    for line, colour in zip(lines, itertools.cycle(PALETTE)):
-        scores = [setting.scores(monitor) for setting in line]
-        name = ", ".join(f"{short(other)}={line[0].values[other]}" for other in others)
-        spreads = [statistics.stdev(each) if len(each) > 1 else 0 for each in scores]
-        seeds = {
-            "x": [x(setting) for setting, each in zip(line, scores, strict=True) for _ in each],
-            "y": [score for each in scores for score in each],
-            "mode": "markers",
-            "marker": {"color": colour, "size": 5, "opacity": 0.4},
-            "showlegend": False,
-            "hoverinfo": "y",
-        }
-        means = {
-            "x": list(map(x, line)),
-            "y": list(map(statistics.mean, scores)),
-            "name": _text(name + ("" if line[0].finished else " (unfinished)")),
-            "mode": "lines+markers" if key == DIM else "markers",
-            "marker": {
-                "color": colour,
-                "size": [16 if setting.best else 8 for setting in line],
-                "symbol": ["star" if setting.best else "circle" for setting in line],
-                "opacity": 1,
-            },
-            "error_y": {"array": spreads, "thickness": 1.2, "width": 6, "color": colour, "visible": any(spreads)},
-            "hovertext": [_text(f"{setting.label}: {setting.summary(monitor)}") for setting in line],
-            "hoverinfo": "text",
-        }
-        traces += [seeds, means]
-    axis = {"type": "log", "tickvals": sorted(set(map(x, scored)))} if key == DIM else {"type": "category"}
-    return _figure(traces, axis | {"title": {"text": _text(short(key))}}, comparison, legend=len(lines) > 1)
+from lab.core.labels import visible
+from lab.reporting.comparison import Group, Setting, grouped, short
+from lab.reporting.figures import COLUMN, FAINT, PALETTE, Drawing, Spell, render, set_title
+from lab.reporting.recommendation import Answer
 
 
-def training_curves(comparison: Comparison) -> Figure:
-    traces = []
-    for number, (setting, colour) in enumerate(zip(comparison.settings, itertools.cycle(PALETTE))):
-        for entry in setting.entries:
-            history = [point for point in entry.progress["history"] if math.isfinite(point[comparison.monitor])]
-            traces.append({
-                "x": [point["step"] for point in history],
-                "y": [point[comparison.monitor] for point in history],
-                "name": _text(setting.label),
-                "legendgroup": str(number),
-                "showlegend": entry is setting.entries[0],
-                "mode": "lines" if len(history) > 12 else "lines+markers",
-                "line": {"color": colour, "width": 1.5},
-                "marker": {"size": 4},
-                "hoverinfo": "x+y+name",
-            })  # fmt: skip
-    axis = {"title": {"text": "training step"}, "rangemode": "tozero"}
-    return _figure(traces, axis, comparison, legend=1 < len(comparison.settings) <= len(PALETTE))
+def charts(answer: Answer, formats: Iterable[str]) -> dict[str, dict[str, bytes]]:
+    """Each chart's files, by name and format."""
+    group = answer.group
+    drawings: dict[str, Drawing] = {}
+    if len(group.candidates) > 1:
+        drawings["metric"] = partial(_metric, answer, group.metric)
+        for name in ("pairs/spearman", "analogies/accuracy"):
+            if any(setting.scores(name) for setting in group.candidates):
+                drawings[name.partition("/")[0]] = partial(_metric, answer, name)
+        drawings["cost"] = partial(_cost, group)
+    if any(_history(group, setting) for setting in group.settings):
+        drawings["curves"] = partial(_curves, group)
+    return {name: render(drawing, (COLUMN, 3), formats) for name, drawing in drawings.items()}
 
 
-def _figure(traces: list[dict[str, Any]], x_axis: dict[str, Any], comparison: Comparison, legend: bool) -> Figure:
-    title = f"{comparison.monitor} ({'lower' if comparison.lower_is_better else 'higher'} is better)"
-    return {
-        "data": traces,
-        "layout": {"xaxis": x_axis, "yaxis": {"title": {"text": _text(title)}}, "showlegend": legend},
+def _metric(answer: Answer, metric: str, axes: Axes, spell: Spell) -> None:
+    group, is_monitored = answer.group, metric == answer.group.metric
+    x = _frame(group, axes, spell, visible(metric))
+    axes.set_ylabel(spell(_metric_label(metric, group.sign if is_monitored else -1)))
+    xs, ys = zip(*((x[each], each.mean(metric)) for each in group.candidates if each.scores(metric)), strict=True)
+    axes.plot(xs, ys, "o-" if group.by_width else "o", color=PALETTE[0])
+    for label, settings in [
+        ("each seed", group.candidates),
+        ("other settings", set(group.ranked) - {*group.candidates}),
+    ]:
+        points = sorted((x[each], score) for each in settings for score in each.scores(metric))
+        if len(points) > (len(xs) if label == "each seed" else 0):
+            look = {"color": PALETTE[0], "marker": "_"} if label == "each seed" else {"color": FAINT, "marker": "."}
+            axes.plot(*zip(*points, strict=True), linestyle="", alpha=0.5, zorder=1, label=label, **look)
+    if is_monitored and answer.best and answer.recommended:
+        best, chosen = answer.best.mean(metric), answer.recommended
+        bars = [(x[each], each.mean(metric), gap.margin()) for each, gap in answer.differences.items() if gap.interval]
+        axes.errorbar(
+            *zip(*bars, strict=True), fmt="none", color=PALETTE[0], capsize=3, label="95% interval against the best"
+        )
+        axes.axhspan(best, best + group.sign * answer.tolerance, color=PALETTE[2], alpha=0.2, lw=0, label="tolerance")
+        axes.plot(x[chosen], chosen.mean(metric), "*", color=PALETTE[3], ms=9, label="recommended")
+    if axes.get_legend_handles_labels()[0]:
+        axes.figure.legend(loc="outside lower center", ncols=2)
+
+
+def _cost(group: Group, axes: Axes, spell: Spell) -> None:
+    x = _frame(group, axes, spell, "cost")
+    sides = [(axes, "parameters", "trainable parameters", "o-"), (axes.twinx(), "seconds", "training time (s)", "s--")]
+    for (side, kind, label, look), colour in zip(sides, PALETTE, strict=False):
+        costs = [each.cost(kind) for each in group.candidates]
+        side.plot([x[each] for each in group.candidates], costs, look if group.by_width else look[0], color=colour)
+        side.set_ylabel(f"{label} {'●' if side is axes else '■'}", color=colour)
+        side.set_ylim(0, 1.08 * max(costs) or 1)
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _curves(group: Group, axes: Axes, spell: Spell) -> None:
+    settings = group.settings if len(group.settings) <= len(PALETTE) else group.candidates
+    keys = {}
+    for setting, colour in zip(settings, itertools.cycle(PALETTE)):
+        for curve in _history(group, setting):
+            label = setting.shown[group.keys[0]] if len(group.keys) == 1 else setting.label(group.keys)
+            [keys[spell(label)]] = axes.plot(*curve.T, "-" if len(curve) > 12 else ".-", color=colour, lw=0.8)
+    set_title(axes, spell(f"{visible(group.model)}: training curves"), spell(group.name))
+    axes.set(xlabel="training step", ylabel=spell(_metric_label(group.metric, group.sign)), xlim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.grid(color="#edf0f3")
+    if 1 < len(keys) <= len(PALETTE):
+        title = spell(short(group.keys[0])) if len(group.keys) == 1 else None
+        columns = max(1, 50 // (max(map(len, keys)) + 7))
+        axes.figure.legend(keys.values(), keys, loc="outside lower center", ncols=columns, title=title)
+
+
+def _frame(group: Group, axes: Axes, spell: Spell, what: str) -> dict[Setting, float]:
+    """Set up the title and the axis of widths, or of the key that varied, and return each setting's place on it."""
+    name = short(group.axis or "width")
+    set_title(axes, spell(f"{visible(group.model)}: {what} against {name}"), spell(group.name))
+    axes.set_xlabel(spell(name))
+    axes.set_axisbelow(True)
+    axes.grid(color="#edf0f3")
+    x: dict[Setting, float] = {
+        each: each.width if group.by_width else each.value(group.keys[-1]) for each in group.ranked
     }
+    if not all(type(value) in (int, float) for value in x.values()):
+        x = {each: place for place, alike in enumerate(grouped(group.ranked, group.position)) for each in alike}
+        axes.margins(x=0.15)
+    elif 0 < 4 * min(x.values()) <= max(x.values()):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    ticks = sorted(group.candidates, key=x.__getitem__)[:: math.ceil(len(group.candidates) / 10)]
+    labels = [f"{each:.3g}" if type(each := x[tick]) is float else spell(str(group.position(tick))) for tick in ticks]
+    slanted = {"rotation": 30, "ha": "right"} if max(map(len, labels)) * len(labels) > 36 else {}
+    axes.set_xticks([x[each] for each in ticks], [label[-24:] for label in labels], **slanted)
+    return x
 
 
-def _text(text: str) -> str:
-    return escape(text, quote=False)  # Plotly reads a few HTML tags in every label
+def _history(group: Group, setting: Setting) -> list[np.ndarray]:
+    """For each seed, the steps and values of its validations, as (validations, 2)."""
+    curves = (
+        [(point["step"], point[group.metric]) for point in entry.progress["history"] if group.metric in point]
+        for entry in setting.entries
+    )
+    return [np.array(curve) for curve in curves if curve]
+
+
+def _metric_label(metric: str, sign: int) -> str:
+    return f"{visible(metric)} ({'lower' if sign > 0 else 'higher'} is better)"

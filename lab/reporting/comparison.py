@@ -1,6 +1,6 @@
-"""The runs of one model side by side: what differed, the mean over seeds, and which did best."""
+"""The runs of one model side by side: what differed, which runs are comparable, and the mean over seeds."""
 
-import math
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -8,13 +8,18 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, TypeVar
 
+from rich.cells import cell_len
+
 from lab.core.labels import visible
-from lab.reporting.entries import Entry, typed_keys
+from lab.reporting.entries import Entry, settings, typed_keys
 
 T = TypeVar("T")
-DIM = "model.encoding_dim"
-KIND = ("model.name", "model.monitor", "model.monitor_mode")  # runs of another kind get another comparison
-NO_SETTING = {"seed", "data_dir", "checkpoint_seconds", "trainer.enable_progress_bar", "trainer.log_every_n_steps"}
+WIDTH = "model.encoding_dim"
+METRICS_IN_A_TABLE = 7  # more would not fit a printed page
+_NO_SETTING = re.compile(  # keys that do not change what a run learns
+    r"(data_dir|code_dir|checkpoint_seconds|tags|logger|callbacks\.(projector|samples)|model\.monitor_mode"
+    r"|trainer\.(enable_progress_bar|log_every_n_steps))(\.|$)"
+)
 
 
 @dataclass(eq=False)
@@ -22,98 +27,156 @@ class Setting:
     """Runs that differ in their seed alone."""
 
     entries: list[Entry]
-    values: dict[str, str]  # of the keys that differ between settings
-    best: bool = False
+    shown: dict[str, str]  # the value of each key that differs between the model's runs
+
+    def label(self, keys: Iterable[str] | None = None) -> str:
+        return ", ".join(f"{short(key)}={self.shown[key]}" for key in (self.shown if keys is None else keys))
+
+    def value(self, key: str) -> Any:
+        return self.entries[0].settings.get(key)
 
     @property
-    def label(self) -> str:
-        return ", ".join(f"{short(key)}={value}" for key, value in self.values.items())
+    def width(self) -> int:
+        return self.entries[0].width
 
     @property
     def finished(self) -> bool:
         return self.entries[0].folder.finished
 
     def scores(self, metric: str) -> list[float]:
-        return [entry.metrics[metric] for entry in self.entries if math.isfinite(entry.metrics.get(metric, math.nan))]
+        return [entry.metrics[metric] for entry in self.entries if entry.has(metric)]
+
+    def mean(self, metric: str) -> float:
+        return statistics.fmean(self.scores(metric))
 
     def summary(self, metric: str) -> str:
         """The mean and, with several seeds, the sample standard deviation."""
         if not (scores := self.scores(metric)):
             return "-"
-        mean = statistics.mean(scores)
+        mean = self.mean(metric)
         if mean > 1 and mean == round(mean) == scores[0]:  # a count
             return f"{mean:,.0f}"
         digits = 4 if abs(mean) < 10 else 2
         return f"{mean:.{digits}f}" + (f" ± {statistics.stdev(scores):.{digits}f}" if len(scores) > 1 else "")
 
-    def mean_of(self, field: str) -> float:
-        return statistics.mean(entry.progress[field] for entry in self.entries)
+    def cost(self, kind: str) -> float:
+        return statistics.fmean(entry.progress[kind] for entry in self.entries)
+
+
+class Group:
+    """Settings whose metrics measure the same thing, so that they can be ranked."""
+
+    def __init__(self, settings: list[Setting]) -> None:
+        self.entries = [entry for setting in settings for entry in setting.entries]
+        first = self.entries[0]
+        self.settings, self.model, self.metric, self.sign = settings, first.model, first.monitor, first.sign
+        self.keys = [key for key in settings[0].shown if len({setting.shown[key] for setting in settings}) > 1]
+        self.fixed = [key for key in settings[0].shown if key not in self.keys]  # what sets it apart from other groups
+        self.name = settings[0].label(self.fixed)
+        scored = [setting for setting in settings if setting.scores(self.metric)]
+        self.ranked = [setting for setting in scored if setting.finished] or scored
+        self.best = self.best_of(self.ranked) if scored else None
+        self.by_width = len({setting.width for setting in self.ranked}) > 1
+        # Each width at its best other settings. Where the width is fixed, another key takes its place.
+        self.candidates = [self.best_of(each) for each in grouped(self.ranked, self.position)]
+        if self.by_width:
+            self.candidates.sort(key=lambda setting: setting.width)
+
+    @property
+    def axis(self) -> str | None:
+        """The key that the candidates differ in. An outside model may have any name for its width."""
+        widths = [key for key in self.keys if all(each.value(key) == each.width for each in self.settings)]
+        return next(reversed(widths if self.by_width else self.keys), None)
+
+    def position(self, setting: Setting) -> int | str:
+        return setting.width if self.by_width or not self.keys else setting.shown[self.keys[-1]]
+
+    def best_of(self, settings: list[Setting]) -> Setting:
+        return min(settings, key=lambda setting: self.sign * setting.mean(self.metric))
+
+    def label(self, setting: Setting) -> str:
+        return setting.label(self.keys) + ("" if setting.finished else " (unfinished)")
 
 
 class Comparison:
     def __init__(self, entries: list[Entry]) -> None:
-        self.model, self.monitor, mode = _values(entries[0], KIND)
-        self.lower_is_better = mode == "min"
-        self.keys = _keys_that_differ(entries)
-        names = dict.fromkeys([self.monitor, *(name for entry in entries for name in entry.metrics)])
-        self.metrics = sorted(names, key=lambda name: name.startswith("test/"))
+        self.model, self.keys = entries[0].model, keys_that_differ(entries)
         shown = {key: _shown([entry.settings.get(key) for entry in entries]) for key in self.keys}
         entries = sorted(entries, key=lambda entry: [_order(entry.settings.get(key)) for key in [*self.keys, "seed"]])
-        self.contests = [
-            [
+        self.groups = [
+            Group([
                 Setting(seeds, {key: shown[key][str(seeds[0].settings.get(key))] for key in self.keys})
-                for seeds in grouped(rivals, lambda entry: (_values(entry, self.keys), entry.folder.finished))
-            ]
-            for rivals in grouped(entries, _task)
+                for seeds in grouped(comparable, lambda entry: (_values(entry, self.keys), entry.folder.finished))
+            ])
+            for comparable in grouped(entries, lambda entry: (entry.task, entry.monitor, entry.sign))
+        ]  # fmt: skip
+        self.settings = [setting for group in self.groups for setting in group.settings]
+        self.entries = [entry for group in self.groups for entry in group.entries]
+        self.notes: list[str] = []  # on how to read the table
+        if self.groups[1:]:
+            self.notes.append(
+                "These runs were measured on different data, with different vocabularies or on different tasks, so "
+                f"their metrics are not comparable. Each of the {len(self.groups)} groups is ranked on its own."
+            )
+        if len({group.name for group in self.groups}) < len(self.groups):
+            for number, group in enumerate(self.groups, 1):
+                group.name = f"{group.name} (group {number})".lstrip()
+
+    def tables(self, settings: list[Setting], keys: list[str]) -> list[list[list[str]]]:
+        """Each a header and a row for each setting. Where there are many metrics, each kind has its own."""
+        entries = [entry for setting in settings for entry in setting.entries]
+        names = dict.fromkeys([entries[0].monitor, *(name for entry in entries for name in entry.metrics)])
+        parts = [
+            split[start : start + METRICS_IN_A_TABLE]
+            for split in grouped(names, lambda name: len(names) > 5 and name.rpartition("/")[0].replace("train", "val"))
+            for start in range(0, len(split), METRICS_IN_A_TABLE)
         ]
-        self.settings = [setting for contest in self.contests for setting in contest]
-        self.entries = [entry for setting in self.settings for entry in setting.entries]
-        for contest in self.contests:
-            if len(scored := [setting for setting in contest if setting.scores(self.monitor)]) > 1:
-                choose = min if self.lower_is_better else max
-                choose(scored, key=lambda setting: statistics.mean(setting.scores(self.monitor))).best = True
+        tables = [[[*map(short, keys), *map(visible, part)]] for part in parts]
+        tables[0][0].insert(len(keys), "runs")
+        tables[-1][0] += ["parameters", "time"]
+        for setting in settings:
+            for table, part in zip(tables, parts, strict=True):
+                table.append([*map(setting.shown.__getitem__, keys), *map(setting.summary, part)])
+            tables[0][-1].insert(len(keys), f"{len(setting.entries)}{'' if setting.finished else ' unfinished'}")
+            tables[-1][-1] += [f"{setting.cost('parameters'):,.0f}", f"{setting.cost('seconds'):,.1f} s"]
+        return tables
 
-    def tables(self) -> list[list[list[str]]]:
-        """Each a header and a row for each setting. Where there are many metrics, the test split has its own."""
-        apart = [name for name in self.metrics if name.startswith("test/") and len(self.metrics) > 4]
-        main = [name for name in self.metrics if name not in apart]
-        keys = list(map(short, self.keys))
-        first, second = [[*keys, "runs", *main, "parameters", "time"]], [[*keys, *apart]]
-        for setting in self.settings:
-            runs = f"{len(setting.entries)}{'' if setting.finished else ' unfinished'}"
-            costs = f"{setting.mean_of('parameters'):,.0f}", f"{setting.mean_of('seconds'):,.1f} s"
-            first.append([*setting.values.values(), runs, *map(setting.summary, main), *costs])
-            second.append([*setting.values.values(), *map(setting.summary, apart)])
-        return [first, second] if apart else [first]
-
-    def answers(self) -> list[str]:
-        winners = [setting for setting in self.settings if setting.best]
-        return [
-            f"Best by {self.monitor}: {best.label or 'the same settings'}{'' if best.finished else ' (unfinished)'}, "
-            f"at {best.summary(self.monitor)}."
-            for best in winners
-        ]
-
-    def warnings(self) -> list[str]:
-        if len(self.contests) == 1:
-            return []
-        sizes = sorted(map(len, {entry.vocabulary for entry in self.entries}))
-        cause = "These runs were measured on different data or tasks"
-        if len(sizes) > 1:
-            cause = f"These runs have different vocabularies ({', '.join(map(str, sizes))} tokens)"
-        return [
-            f"{cause}, so their metrics are not comparable. Only runs on the same data, vocabulary and task are ranked."
-        ]
-
-    def data(self) -> str:
-        paths = (entry.settings.get("data.path") or entry.settings["dataset"] for entry in self.entries)
-        names = [visible(PurePath(path).name) for path in dict.fromkeys(paths)]
-        return ", ".join(names) if len(names) <= 3 else f"{len(names)} datasets"
+    @property
+    def title(self) -> str:
+        paths = (entry.settings.get("data.path") or entry.settings.get("dataset") for entry in self.entries)
+        names = [PurePath(str(path)).name for path in dict.fromkeys(map(str, filter(None, paths)))]
+        data = ", ".join(names) if len(names) <= 3 else f"{len(names)} datasets"
+        return visible(f"{self.model} on {data}" if data else self.model)
 
 
-def comparisons(entries: Iterable[Entry]) -> list[Comparison]:
-    usable = sorted((entry for entry in entries if entry.run), key=lambda entry: _values(entry, KIND))
-    return list(map(Comparison, grouped(usable, lambda entry: _values(entry, KIND))))
+def comparisons(entries: list[Entry]) -> tuple[list[Comparison], list[str]]:
+    """A comparison for each model, and a sentence on each run that is left out of them."""
+    left_out = [entry.problem for entry in entries if entry.problem]
+    usable = [entry for entry in entries if not entry.problem]
+    if real := [entry for entry in usable if not entry.is_dry]:
+        left_out += [f"{entry.folder.path} is a dry run, and is left out." for entry in usable if entry.is_dry]
+    kept = []
+    for repeats in grouped(real or usable, _identity):
+        *others, newest = sorted(repeats, key=lambda entry: (entry.folder.finished, entry.folder.touched))
+        kept.append(newest)
+        reason = f"has the settings and seed of {newest.folder.path}, and is left out."
+        left_out += [f"{other.folder.path} {reason}" for other in others]
+    kept.sort(key=lambda entry: entry.model)
+    return list(map(Comparison, grouped(kept, lambda entry: entry.model))), left_out
+
+
+def keys_that_differ(entries: list[Entry]) -> list[str]:
+    """The typed keys that vary, then any others that tell runs apart. What merely follows from these is left out."""
+    typed = dict.fromkeys([*(key for entry in entries for key in typed_keys(entry.config)), WIDTH])
+    others = dict.fromkeys(key for entry in entries for key in entry.settings)
+    keys: list[str] = []
+    for key in typed | dict.fromkeys(sorted(others, key=lambda key: "_target_" in key)):
+        known = [] if key in typed else keys
+        kinds, kinds_with_key = ({_values(entry, each) for entry in entries} for each in (known, [*known, key]))
+        is_seed = "seed" in key and all(entry.settings.get(key) == entry.seed for entry in entries)
+        if len(kinds_with_key) > len(kinds) and not is_seed and not _NO_SETTING.match(key):
+            keys.append(key)
+    return sorted(keys, key=lambda key: key == WIDTH)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -124,29 +187,32 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def short(key: str) -> str:
-    return visible(key.removeprefix("model."))
+    return visible(key.removeprefix("model.").removesuffix("._target_"))
 
 
-def _task(entry: Entry) -> Hashable:
-    """Metrics are comparable only between runs for which this is equal."""
-    assert entry.run
-    return entry.run.fingerprint, entry.vocabulary, entry.run.task
+def as_text(rows: list[list[str]], left: int, width: float) -> str:
+    """Aligned columns, of which the first are flush `left`. Those past `width` go on below, after the first again."""
+    columns = []
+    for number, cells in enumerate(zip(*rows, strict=True)):
+        size = max(map(cell_len, cells))
+        pads = [" " * (size - cell_len(cell)) for cell in cells]
+        columns.append([cell + pad if number < left else pad + cell for cell, pad in zip(cells, pads, strict=True)])
+    parts = [columns[: left + 1]]
+    for column in columns[left + 1 :]:
+        if cell_len("  ".join(each[0] for each in [*parts[-1], column])) > width:
+            parts.append(columns[:left])
+        parts[-1].append(column)
+    return "\n\n".join("\n".join("  ".join(row).rstrip() for row in zip(*part, strict=True)) for part in parts)
+
+
+def _identity(entry: Entry) -> Hashable:
+    """Equal for two runs of the same experiment, however it was typed."""
+    values = settings(entry.config | {"overrides": []})
+    return entry.task, entry.seed, frozenset((key, str(values[key])) for key in values if not _NO_SETTING.match(key))
 
 
 def _values(entry: Entry, keys: Iterable[str]) -> tuple[str, ...]:
     return tuple(str(entry.settings.get(key)) for key in keys)
-
-
-def _keys_that_differ(entries: list[Entry]) -> list[str]:
-    """The typed keys that vary, then any others that tell runs apart. What merely follows from these is left out."""
-    typed = dict.fromkeys(key for entry in entries for key in typed_keys(entry.config))
-    keys: list[str] = []
-    for key in typed | dict.fromkeys([DIM, *(key for entry in entries for key in entry.settings)]):
-        known = keys if key not in typed and key != DIM else []
-        kinds, kinds_with_key = ({_values(entry, each) for entry in entries} for each in (known, [*known, key]))
-        if key not in NO_SETTING and len(kinds_with_key) > len(kinds):
-            keys.append(key)
-    return sorted(keys, key=lambda key: key == DIM)
 
 
 def _shown(values: list[Any]) -> dict[str, str]:

@@ -1,11 +1,14 @@
-"""What a report knows of one run, however far it got."""
+"""What a report knows of one run, however far it got. It holds no vectors or weights, so hundreds fit in memory."""
 
+import math
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from lab.core.config import Config, flatten
 from lab.core.errors import LabError
+from lab.core.metrics import direction
 from lab.runs import checkpoints
 from lab.runs.folders import RunFolder
 from lab.runs.run import Run, load
@@ -15,33 +18,65 @@ from lab.runs.run import Run, load
 class Entry:
     folder: RunFolder
     config: Config = field(default_factory=dict)
-    metrics: dict[str, float] = field(default_factory=dict)
-    run: Run | None = None  # of the best checkpoint so far
+    metrics: dict[str, float] = field(default_factory=dict)  # of the best checkpoint so far
     progress: dict[str, Any] = field(default_factory=dict)  # of the last checkpoint
+    task: Hashable = None  # metrics are comparable only between runs for which this is equal
+    width: int = 0
     problem: str | None = None
 
     @classmethod
-    def read(cls, folder: RunFolder) -> "Entry":
+    def read(cls, folder: RunFolder, briefly: bool = False) -> "Entry":
+        """`briefly` reads only the config and the metrics of a finished run."""
         entry = cls(folder)
         try:
             entry.config = folder.config()
             entry.metrics = folder.metrics()
-            entry.run = load(folder.path)
-            entry.metrics, entry.progress = entry.metrics or entry.run.metrics, entry.run.progress
+            if briefly and (folder.finished or not folder.last.exists()):
+                return entry
+            run = entry.open()
+            entry.config = run.config | entry.config  # config.yaml is the newer of the two
+            entry.metrics, entry.progress = entry.metrics or run.metrics, run.progress
+            entry.task = run.fingerprint, run.task, len(run), hash(frozenset(run))
+            entry.width = entry.settings.get("model.encoding_dim") or run.matrix.shape[1]
             if folder.last.exists():
                 entry.progress = checkpoints.read(folder.last, "progress")["progress"]
         except (LabError, OSError) as error:
             entry.problem = str(error)
         return entry
 
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        # config.yaml is the newer of the two, and the checkpoint fills in if it has lost its end.
-        return settings(self.run.config if self.run else {}) | settings(self.config)
+    def open(self) -> Run:
+        return load(self.folder.path)
 
     @cached_property
-    def vocabulary(self) -> frozenset[str]:
-        return frozenset(self.run or ())
+    def settings(self) -> dict[str, Any]:
+        return settings(self.config)
+
+    @property
+    def model(self) -> str:
+        return str(self.settings.get("model.name", ""))
+
+    @property
+    def seed(self) -> int | None:
+        return self.settings.get("seed")
+
+    @property
+    def is_dry(self) -> bool:
+        return bool(self.settings.get("trainer.fast_dev_run"))
+
+    @property
+    def monitor(self) -> str:
+        """The metric that ranks this run. A run with nothing held out has only its train/ counterpart."""
+        name = self.settings.get("model.monitor") or "val/loss"
+        names = (name, name.replace("val/", "train/"), "train/loss")
+        return next((each for each in names if each in self.metrics), name)
+
+    @property
+    def sign(self) -> int:
+        """1 if a lower value of the monitored metric is better, and -1 if a higher one is."""
+        return -1 if (direction(self.monitor) or self.settings.get("model.monitor_mode")) == "max" else 1
+
+    def has(self, metric: str) -> bool:
+        return math.isfinite(self.metrics.get(metric, math.nan))
 
 
 def typed_keys(config: Config) -> dict[str, str]:

@@ -1,49 +1,30 @@
-"""Where each token lies on a run's map."""
+"""Where each token lies on a run's map, and where its label finds room."""
 
 import hashlib
+import math
 import zipfile
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
 from lab.core import storage
+from lab.core.errors import LabError
 from lab.core.vectors import unit
-from lab.reporting.geometry import nearest, principal_components
-from lab.reporting.tsne import tsne
-from lab.runs.run import Run
 
-MAX_POINTS = 20_000
 LANDMARKS = 2_000  # the most important tokens decide the layout, and the rest find their place among them
-FEWEST_FOR_TSNE = 30
+_CELLS_PER_LINE = 4
 
 
-def drawn_rows(run: Run) -> list[int]:
-    return run.snapshot.rows_to_draw()[:MAX_POINTS]
-
-
-def drawn_vectors(run: Run) -> np.ndarray:
-    """The vectors of the drawn rows, scaled so that the distance between them ranks neighbours as queries do."""
-    vectors = run.matrix[drawn_rows(run)]
-    return vectors if run.euclidean else unit(vectors)
-
-
-def caption(run: Run, shown: int) -> str:
-    tokens = f"{shown:,} tokens" if shown == len(run) else f"{shown:,} of {len(run):,} tokens"
-    if (width := run.matrix.shape[1]) <= 2:
-        return f"{tokens}, {width}-D, drawn directly"
-    return f"{tokens}, {'t-SNE' if _by_tsne(run) else 'PCA'} of {width} dimensions"
-
-
-def layout(run: Run, keep: bool = False) -> np.ndarray:
-    """Places (drawn rows, 2), from the run's folder if those kept there belong to these very vectors."""
-    file = run.folder / "layout.npz"
-    key = hashlib.sha256(run.matrix[drawn_rows(run)].tobytes()).hexdigest()
+def cached_places(file: Path, vectors: np.ndarray, euclidean: bool, method: str) -> np.ndarray:
+    """Places (tokens, 2), from `file` if those kept there belong to these very vectors."""
+    key = hashlib.sha256(vectors.tobytes()).hexdigest()
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(file) as kept:
         return kept[key]
-    places = oriented(_flatten(drawn_vectors(run), _by_tsne(run))).astype(np.float32)
-    if keep:
-        with storage.replacing(file) as out:
-            np.savez(out, allow_pickle=False, **{key: places})
+    places = oriented(_flatten(vectors if euclidean else unit(vectors), method)).astype(np.float32)
+    with suppress(LabError), storage.replacing(file) as out:  # someone else's run still gets its map
+        np.savez(out, allow_pickle=False, **{key: places})
     return places
 
 
@@ -55,22 +36,60 @@ def oriented(places: np.ndarray) -> np.ndarray:
     return np.column_stack([plane.real, flip * plane.imag])
 
 
-def _by_tsne(run: Run) -> bool:
-    return run.snapshot.layout == "tsne" and run.matrix.shape[1] > 2 and len(drawn_rows(run)) >= FEWEST_FOR_TSNE
-
-
-def _flatten(vectors: np.ndarray, by_tsne: bool) -> np.ndarray:
-    if vectors.shape[1] > 2:
-        vectors = principal_components(vectors, 64 if by_tsne else 2, fitted_to=LANDMARKS)
-    if not by_tsne:
+def _flatten(vectors: np.ndarray, method: str) -> np.ndarray:
+    if vectors.shape[1] <= 2:
         return np.pad(vectors, [(0, 0), (0, 2 - vectors.shape[1])])
+    if not np.ptp(vectors[:LANDMARKS], axis=0).any():  # a single point has no axes
+        return np.zeros((len(vectors), 2))
+    from sklearn.decomposition import PCA
+    from sklearn.manifold import TSNE
+    from sklearn.neighbors import NearestNeighbors
+
+    pca = PCA(min(64 if method == "t-SNE" else 2, *vectors.shape), random_state=0)
+    vectors = pca.fit(vectors[:LANDMARKS]).transform(vectors)
+    if method == "PCA":
+        return vectors
     landmarks, others = vectors[:LANDMARKS], vectors[LANDMARKS:]
-    places = tsne(landmarks, start=oriented(landmarks[:, :2]))
+    start = oriented(landmarks[:, :2])
+    tsne = TSNE(perplexity=min(15, len(start) / 4), init=start / start.std() * 1e-4, max_iter=400, angle=0.8)
+    places = tsne.fit_transform(landmarks)
+    if not len(others):
+        return places
     # Rare tokens share a direction that says only "rare", and would all gather at the few landmarks that lie that way.
     shared = others.sum(axis=0) / (len(others) + LANDMARKS / 10)  # the mean of a few is no such direction
-    rows, _ = nearest(unit(others - shared), unit(landmarks), 5)
+    rows = NearestNeighbors(n_neighbors=5).fit(unit(landmarks)).kneighbors(unit(others - shared), return_distance=False)
     # Towards those of its nearest landmarks that lie by the very nearest: a plain mean would fall between clusters.
-    around = places[rows]  # (others, 5, 2)
-    weights = 1 / (1 + np.square(around - around[:, :1]).sum(axis=2, keepdims=True) / 25)
-    scatter = np.random.default_rng(0).normal(0, 0.5, (len(others), 2))  # or tokens with the same landmarks coincide
+    around, size = places[rows], places.std()  # (others, 5, 2)
+    weights = 1 / (1 + np.square((around - around[:, :1]) / (size / 6)).sum(axis=2, keepdims=True))
+    scatter = np.random.default_rng(0).normal(0, size / 60, (len(others), 2))  # or some tokens would coincide
     return np.vstack([places, (around * weights).sum(axis=1) / weights.sum(axis=1) + scatter])
+
+
+def place_labels(
+    points: np.ndarray, widths: Iterable[float], height: float, canvas: np.ndarray, reach: tuple[float, float]
+) -> dict[int, tuple[float, float]]:
+    """The centres, by row, of the labels that fit within `reach` of their points. The first rows come first."""
+    cell = height / _CELLS_PER_LINE
+    columns, lines = int(canvas[0] / cell), int(canvas[1] / cell)
+    taken = [0] * lines  # a bit for each cell
+    steps = np.rint(np.divide(reach, 2 * cell)).astype(int)  # of two cells, sideways and up or down
+    moves = np.indices(2 * steps + 1).reshape(2, -1).T - steps
+    shifts = (2 * moves[np.argsort(np.square(moves) @ [1.1, 1], kind="stable")]).tolist()  # the shortest first
+    centres = {}
+    crowded: dict[tuple[int, int], int] = {}  # for a patch of the canvas, the narrowest label that found no room
+    for row, ((x, y), width) in enumerate(zip(points.tolist(), widths, strict=False)):
+        span = math.ceil(width / cell)
+        left, top = min(max(0, round(x / cell - span / 2)), columns - span), round(y / cell - _CELLS_PER_LINE / 2)
+        patch = int(x / height), int(y / height)
+        if span >= crowded.get(patch, math.inf):
+            continue
+        for dx, dy in shifts:
+            if 0 <= left + dx <= columns - span and 0 <= top + dy <= lines - _CELLS_PER_LINE:
+                bits, band = (2**span - 1) << left + dx, slice(top + dy, top + dy + _CELLS_PER_LINE)
+                if not any(map(bits.__and__, taken[band])):
+                    taken[band] = [line | bits for line in taken[band]]
+                    centres[row] = (left + dx + span / 2) * cell, (top + dy + _CELLS_PER_LINE / 2) * cell
+                    break
+        else:
+            crowded[patch] = span
+    return centres

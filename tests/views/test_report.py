@@ -1,23 +1,30 @@
+import csv
 import json
+import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import expect
 from rich.cells import cell_len
+from scipy import stats
 
 import lab
 from lab import models
-from lab.reporting import gallery
-from lab.reporting.comparison import comparisons
-from lab.reporting.entries import Entry
-from lab.reporting.terminal import as_text
-from lab.runs.folders import runs_under
+from lab.reporting import entries, figures
+from lab.reporting.page import NEIGHBOURS
+from lab.runs.folders import RunFolder, runs_under
 
 MARKUP = ["</script>", "$x$", "<b>bold</b>", "&amp;", "<!--", "%{x}", "[red]", "{{ 7 }}"]
+LETTERS = list("etaoinshrdlcumwfgypbvkjxqz")
+WIDTH = "model.encoding_dim"
 
 
 @pytest.fixture
@@ -25,8 +32,41 @@ def letters(sweeps, tmp_path):
     return shutil.copytree(sweeps / "char2vec", tmp_path / "outputs" / "letters")
 
 
-def compared(folder):
-    return comparisons(map(Entry.read, runs_under(folder)))
+@pytest.fixture
+def made_up(run_with, tmp_path, monkeypatch):
+    """`made_up(width, metrics, ...)` adds a run with these results to the sweep in the folder `sweep`."""
+    examples_of, real_load = {}, entries.load
+
+    def load(path):
+        run = real_load(path)
+        run.examples = examples_of[run.folder.name]
+        return run
+
+    def add(width, metrics, seed=0, examples=None, tokens=LETTERS, vectors=None, name=None, **settings):
+        name = name or f"run{len(examples_of)}"
+        examples_of[name] = examples or {}
+        vectors = np.random.default_rng(seed).normal(size=(len(tokens), width)) if vectors is None else vectors
+        folder = RunFolder(run_with(tokens, vectors, name=f"sweep/{name}").folder)
+        config = folder.config()
+        config["model"] |= {"encoding_dim": width, **settings}
+        folder.write_config(config | {"seed": seed})
+        folder.metrics_file.write_text(json.dumps(metrics if isinstance(metrics, dict) else {"val/loss": metrics}))
+        Path("sweep/sweep.json").write_text(json.dumps({"swept": [WIDTH], "jobs": []}))
+        return folder
+
+    monkeypatch.setattr(entries, "load", load)
+    return add
+
+
+def answer(**options):
+    [summary] = lab.report("sweep", figures=False, **options).summary
+    return summary
+
+
+def around(mean, spread, count, seed=0):
+    """Losses of held-out examples. Most of their spread is the same for every run, and cancels in pairs."""
+    values = np.random.default_rng(99).normal(size=count) + np.random.default_rng(seed).normal(0, spread, count)
+    return {"val/loss": values - values.mean() + mean}
 
 
 def open_offline(page, report):
@@ -37,19 +77,106 @@ def open_offline(page, report):
     assert trouble == []
 
 
-def test_the_table_has_mean_and_spread_and_marks_the_best(letters):
-    report = lab.report(letters)
-    losses = [row["metrics"]["val/loss"] for row in report.rows if "model.encoding_dim=2" in row["overrides"]]
-    _, header, one, two, answer = report.table.splitlines()
+# The answer
+
+
+def test_the_smallest_width_that_is_as_good_is_recommended(made_up):
+    examples = {width: around(loss, 0.05, 5000, width) for width, loss in [(8, 2.35), (16, 2.3036), (32, 2.3034)]}
+    for width, each in examples.items():
+        made_up(width, each["val/loss"].mean(), examples=each)
+    report = lab.report("sweep", figures=False)
+    [summary] = json.loads(Path("sweep/summary.json").read_text())
+    assert (summary["model"], summary["metric"]) == ("char2vec", "val/loss")
+    assert (summary["best"], summary["recommended"], summary["commands"]) == ({WIDTH: 32}, {WIDTH: 16}, [])
+    low, high = stats.ttest_rel(examples[16]["val/loss"], examples[32]["val/loss"]).confidence_interval()
+    assert summary["differences"][1]["interval"] == pytest.approx([low, high])
+    for text in (summary["answer"], report.table, report.page.read_text(encoding="utf-8")):
+        assert re.search(rf"encoding_dim=16 is enough.* 0\.0002 .*{low:.4f} to {high:.4f}", text)
+    assert re.search(r"^\* +16 ", report.table, re.MULTILINE)
+    assert answer(tolerance=0.06)["recommended"] == {WIDTH: 8}
+    with pytest.raises(lab.LabError, match="above 0"):
+        answer(tolerance=-1)
+
+
+def test_a_narrow_width_never_wins_for_lack_of_data(made_up):
+    for width, loss in [(16, 2.3036), (32, 2.3034)]:
+        for seed in range(3):  # which agree exactly
+            made_up(width, loss, seed, around(loss, 0.05, 30, width))
+    summary = answer()
+    assert (summary["recommended"], summary["commands"]) == ({WIDTH: 32}, [])
+    assert "lack of held-out data" in summary["answer"]
+
+
+def test_a_row_with_a_count_stands_for_so_many_examples(made_up):
+    counts, values = np.array([50.0, 3, 400]), np.array([[1, 2, 3], [1.1, 1.9, 2.99]])
+    for width, each in zip([1, 2], values, strict=True):
+        made_up(width, np.average(each, weights=counts), examples={"val/loss": each, "count": counts})
+    expected = stats.ttest_rel(*np.repeat(values[::-1], counts.astype(int), axis=1)).confidence_interval()
+    assert answer()["differences"][0]["interval"] == pytest.approx(list(expected))
+
+
+@pytest.mark.parametrize(("seeds", "test"), [([0, 1, 2], stats.ttest_rel), ([5, 6, 7], stats.ttest_ind)])
+def test_without_examples_seeds_alone_judge(made_up, seeds, test):
+    narrow, wide = [2.3010, 2.3050, 2.3000], [2.3010, 2.3000, 2.3020]
+    for width, losses, numbers in [(1, narrow, seeds), (2, wide, range(3))]:
+        for loss, seed in zip(losses, numbers, strict=True):
+            made_up(width, loss, seed)
+    summary = answer()
+    assert summary["differences"][0]["interval"] == pytest.approx(list(test(narrow, wide).confidence_interval()))
+    assert summary["recommended"] == {WIDTH: 2} and "seeds alone" in summary["answer"]
+    assert summary["commands"][0].startswith(f"lab resume sweep seed={seeds[-1] + 1},{seeds[-1] + 2}")
+
+
+def test_one_seed_without_examples_gives_no_recommendation(made_up):
+    made_up(2, 2.5)
+    made_up(4, 2.4)
+    summary = answer()
+    assert (summary["best"], summary["recommended"]) == ({WIDTH: 4}, None)
+    assert summary["commands"] == [f"lab resume sweep {WIDTH}=8,16", "lab resume sweep seed=1,2"]
+
+
+def test_each_width_is_judged_at_its_best_other_settings(made_up):
+    for width, classes, loss in [(1, 3, 2.301), (1, 5, 2.9), (2, 3, 2.4), (2, 5, 2.3)]:
+        made_up(width, loss, examples=around(loss, 0.001, 100, width), classes=classes)
+    summary = answer()
+    assert summary["best"] == {"model.classes": 5, WIDTH: 2}
+    assert summary["recommended"] == {"model.classes": 3, WIDTH: 1}
+
+
+def test_a_share_has_its_own_direction_and_tolerance(made_up):
+    for width, f1 in [(1, 0.5), (2, 0.892), (3, 0.9)]:
+        for seed in range(2):
+            made_up(width, {"val/f1": f1}, seed, monitor="val/f1", monitor_mode="min")
+    summary = answer()
+    assert (summary["best"], summary["recommended"]) == ({WIDTH: 3}, {WIDTH: 2})
+
+
+def test_training_metrics_recommend_nothing(made_up):
+    for width, seed in np.ndindex(2, 2):
+        made_up(width + 1, {"train/loss": 2.0 - width}, seed)
+    summary = answer()
+    assert (summary["metric"], summary["recommended"]) == ("train/loss", None)
+    assert "nothing was held out" in summary["answer"]
+
+
+# The table and the files
+
+
+def test_the_table_has_mean_and_spread(letters):
+    report = lab.report(letters, figures=False)
+    losses = [row["metrics"]["val/loss"] for row in report.rows if f"{WIDTH}=2" in row["overrides"]]
+    _, header, one, two, *_ = report.table.splitlines()
     assert header.split() == ["encoding_dim", "runs", "val/loss", "test/loss", "parameters", "time"]
     assert one.split()[:2] == ["1", "2"]
     assert two.split()[:6] == ["*", "2", "2", f"{statistics.mean(losses):.4f}", "±", f"{statistics.stdev(losses):.4f}"]
-    assert "encoding_dim=2" in answer
     assert [row["metrics"] for row in report.rows] == [folder.metrics() for folder in runs_under(letters)]
+    rows = list(csv.DictReader((letters / "results.csv").read_text().splitlines()))
+    assert list(rows[0])[:5] == ["run", WIDTH, "seed", "val/loss", "test/loss"]
+    assert [float(row["val/loss"]) for row in rows if row[WIDTH] == "2"] == losses
 
 
 def test_without_a_path_the_latest_sweep_is_reported(letters):
-    assert lab.report().page.absolute() == letters / "report.html"
+    assert lab.report(figures=False).page.absolute() == letters / "report.html"
     assert len(lab.report("char2vec").rows) == 1
 
 
@@ -63,107 +190,270 @@ def test_unfinished_and_damaged_runs_leave_the_rest_standing(letters):
     unfinished.metrics_file.unlink()
     damaged.best.write_bytes(damaged.best.read_bytes()[:500])
     no_config.config_file.write_text("[")
-    report = lab.report(letters)
+    report = lab.report(letters, figures=False)
     assert len(report.rows) == 4
     assert list(report.rows[0]["metrics"]) == ["val/loss"]
-    for text in ["1 unfinished", f"{damaged.best} is truncated", f"{no_config.config_file} is damaged", "Best by"]:
+    for text in ["1 unfinished", f"{damaged.best} is truncated", f"{no_config.config_file} is damaged"]:
         assert text in report.table
         assert text in report.page.read_text(encoding="utf-8")
     whole.config_file.write_text("model: {name: char2vec}")
-    assert f"{whole.config_file} is damaged" in lab.report(letters).table
+    assert f"{whole.config_file} is damaged" in lab.report(letters, figures=False).table
 
 
-@pytest.mark.parametrize(
-    ("swept", "warning"),
-    [("data.keep_case=false,true", "different vocabularies"), ("data.window=1,2", "different data")],
-)
-def test_runs_on_other_data_are_not_ranked(tiny, swept, warning):
-    table = lab.report(lab.train(["-m", *tiny["char2vec"], swept]).folder).table
-    assert warning in table
-    assert "*" not in table
+def test_repeats_and_dry_runs_do_not_count(made_up):
+    made_up(2, 2.1)
+    made_up(1, 3.0, name="first")
+    again, dry = made_up(1, 2.5, name="again"), made_up(4, 1.0, name="dry")
+    again.write_config(again.config() | {"tags": ["x"], "logger": {"csv": {"_target_": "a.B"}}, "code_dir": "/x"})
+    dry.write_config(dry.config() | {"trainer": {"fast_dev_run": True}})
+    table = lab.report("sweep", figures=False).table
+    assert [line.lstrip("*").split()[:3] for line in table.splitlines()[1:4]] == [
+        ["encoding_dim", "runs", "val/loss"],
+        ["1", "1", "2.5000"],
+        ["2", "1", "2.1000"],
+    ]
+    assert "sweep/first has the settings and seed of sweep/again" in table and "sweep/dry is a dry run" in table
 
 
-def test_a_narrow_terminal_gets_every_cell(sweeps):
-    [comparison] = compared(sweeps / "emoji2vec")
-    narrow = as_text(comparison, 80)
-    assert max(map(cell_len, narrow.splitlines())) <= 80
-    assert set(narrow.split()) == set(as_text(comparison, 1000).split())
+def test_a_narrow_terminal_gets_every_cell(sweeps, tmp_path, monkeypatch):
+    def cells():
+        table = lab.report(
+            shutil.copytree(sweeps / "emoji2vec", tmp_path / "a", dirs_exist_ok=True), figures=False
+        ).table
+        return table.rpartition("\n\n")[0]
+
+    wide = cells()
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    narrow = cells()
+    assert max(map(cell_len, narrow.splitlines())) <= 60 < max(map(cell_len, wide.splitlines()))
+    assert set(narrow.split()) == set(wide.split())
 
 
-def test_maps_are_turned_to_match_and_their_disparity_is_measured(run_with, tmp_path):
-    rng = np.random.default_rng(0)
-    tokens, vectors = list("etaoinshrdlcumwfgypbvkjxqz"), rng.normal(size=(26, 2))
-    run_with(tokens, vectors, name="runs/a")
-    run_with(tokens[::-1], vectors[::-1] @ [[0.6, 0.8], [0.8, -0.6]], name="runs/b")
-    run_with(tokens, rng.normal(size=(26, 2)), name="runs/c")
-    run_with(list("абвгдежзиклмнопрстуфхцчшщы"), vectors, name="runs/d")
-    first, turned, unrelated, foreign = gallery.panels(*compared(tmp_path / "runs"))
-    assert turned.map.places[::-1] == pytest.approx(first.map.places, abs=1e-4)
-    assert turned.disparity(first) < 1e-5
-    assert unrelated.disparity(first) > 0.7
-    assert foreign.disparity(first) is None
+def test_values_stay_text_in_the_table_and_the_spreadsheet(made_up):
+    made_up(2, -2.0, name="=1+1", activation="@sum")
+    made_up(2, 2.0, name="\x1b[2J", activation="\x1b[31mé")
+    made_up(2, 2.0, name="\x1b[1J", activation="\x1b[31mé")
+    assert "\x1b" not in lab.report("sweep", figures=False).table
+    rows = list(csv.reader(Path("sweep/results.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert rows[-1][:3] == ["'=1+1", "'@sum", "-2.0"]
 
 
-def test_the_command_loads_no_torch(letters):
-    arguments = [sys.executable, "-X", "importtime", "-m", "lab", "report", letters, "--json"]
+def test_a_users_own_files_are_kept(letters):
+    (letters / "results.csv").write_text("mine")
+    lab.report(letters, figures=False)
+    assert (letters / "results.csv").read_text() == "mine"
+
+
+def test_figures_are_fit_for_a_paper(made_up):
+    tokens = ["a", "я", "🦒", "中", "क"]
+    narrow = made_up(1, 2.5, tokens=tokens)
+    made_up(2, 2.4, tokens=tokens)
+    lab.report("sweep")
+    names = ["cost", "curves", "map-encoding_dim-1", "map-encoding_dim-2", "metric"]
+    assert sorted(os.listdir("sweep/figures")) == [f"{name}.{end}" for name in names for end in ("pdf", "png", "svg")]
+    assert imread("sweep/figures/metric.png").shape[1] == 300 * figures.COLUMN
+    chart = Path("sweep/figures/metric.svg").read_text()
+    assert all(f">{text}<" in chart for text in ["encoding_dim", "val/loss (lower is better)"])
+    assert min(map(float, re.findall(r"font-size: ([\d.]+)px", chart))) >= 6.5
+    assert all(f">{token}<" in Path("sweep/figures/map-encoding_dim-2.svg").read_text("utf-8") for token in tokens)
+    pdf = Path("sweep/figures/map-encoding_dim-2.pdf").read_bytes()
+    assert b"LastResort" not in pdf and b"Type3" not in pdf  # the font of boxes, and the kind that publishers refuse
+
+    Path("sweep/figures/mine.png").touch()
+    shutil.rmtree(narrow.path)
+    lab.report("sweep", figures=False)
+    assert {file.stem for file in Path("sweep/figures").iterdir()} == {"curves", "map", "mine"}
+
+
+def test_a_name_stands_in_for_a_glyph_that_no_font_has(monkeypatch):
+    monkeypatch.setattr(figures, "_font_of", lambda character: character < "\u0500")
+    spelled = [figures._glyphs_or_name(*each) for each in [("я", "ya"), ("🦒", "giraffe"), ("🦒",), ("क",), ("a中",)]]
+    assert spelled == ["я", "giraffe", "[giraffe face]", "[ka]", "a[U+4E2D]"]
+
+
+def test_vectors_are_judged_on_the_items_that_all_runs_cover(made_up):
+    angles = np.array([0, 0.1, 0.5, 1.5, 3])
+    plane = np.column_stack([np.cos(angles), np.sin(angles)])
+    made_up(2, 2.0, tokens=list("abcde"), vectors=plane)
+    made_up(2, 2.0, tokens=list("adcb"), vectors=plane[:4], classes=9)
+    made_up(3, 2.0, tokens=list("abcde"), vectors=np.pad(plane, [(0, 0), (0, 1)]))
+    Path("pairs.csv").write_text("a,b,9\na,c,5\na,d,1\na,e,10\n")
+    Path("analogies.txt").write_text(": kind\na b c d\na b c e\n")
+    report = lab.report("sweep", pairs="pairs.csv", analogies="analogies.txt", figures=False)
+    assert [row["metrics"]["pairs/spearman"] for row in report.rows] == pytest.approx([1, -1, 1])
+    assert [row["metrics"]["analogies/questions"] for row in report.rows] == [1, 1, 1]
+    assert "the 3 pairs that all runs cover, 75.0% of pairs.csv" in report.table
+    assert "pairs/spearman against encoding_dim" in report.page.read_text(encoding="utf-8")
+    Path("pairs.csv").write_text("x,y,9\nx,z,5\ny,z,1\n")
+    with pytest.raises(lab.LabError, match="Only 0 of the 3 pairs"):
+        lab.report("sweep", pairs="pairs.csv")
+
+
+def test_runs_and_sweeps_are_listed_newest_first(letters, trained, command):
+    single = RunFolder(shutil.copytree(trained("char2vec").folder, Path("outputs/\x1b[2Jone")))
+    single.metrics_file.unlink()
+    single.config_file.touch()
+    run, sweep = json.loads(command("list", "--json").stdout)
+    assert (run["state"], run["value"]) == ("unfinished", pytest.approx(trained("char2vec").metrics["val/loss"]))
+    assert (sweep["run"], sweep["state"], sweep["model"], sweep["runs"]) == (
+        "outputs/letters",
+        "finished",
+        "char2vec",
+        4,
+    )
+    assert {f"{WIDTH}=1,2", "seed=0,1"} < set(sweep["overrides"])
+    assert sweep["value"] == min(job["value"] for job in lab.list_runs(letters))
+    shutil.rmtree(next(runs_under(letters)).path)
+    text = command("list").stdout
+    assert "unfinished 3/4" in text and "\x1b" not in text
+    with pytest.raises(lab.LabError, match="not a folder"):
+        lab.list_runs("missing")
+
+
+@pytest.mark.parametrize("words", [["report", "--no-figures"], ["list"]])
+def test_the_commands_load_no_torch(letters, words):
+    arguments = [sys.executable, "-X", "importtime", "-m", "lab", *words, letters, "--json"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
-    assert [set(row) for row in json.loads(done.stdout)] == [{"run", "overrides", "metrics"}] * 4
-    assert not {"torch", "lightning"} & set(done.stderr.split())
+    assert len(json.loads(done.stdout)) == 4
+    assert not {"torch", "lightning", "sklearn"} & set(done.stderr.split())
 
 
-def test_a_mixed_folder_has_a_section_for_each_model(sweeps, page, tmp_path):
-    open_offline(page, lab.report(shutil.copytree(sweeps, tmp_path / "mixed")))
+# The page
+
+
+@pytest.fixture(scope="module")
+def mixed(sweeps, tmp_path_factory):
+    return lab.report(shutil.copytree(sweeps, tmp_path_factory.mktemp("mixed") / "runs"), figures=False)
+
+
+def test_a_mixed_folder_has_a_section_for_each_model(sweeps, mixed, page):
+    open_offline(page, mixed)
     for section, model in zip(page.locator("section").all(), models.names(), strict=True):
         runs = [lab.load(folder.path) for folder in runs_under(sweeps / model)]
         expect(section.locator("h2")).to_contain_text(model)
-        expect(section.locator(".results").first.locator("tr.best")).to_have_count(1)
-        expect(section.locator(".gallery svg")).to_have_count(len(runs))
-        by_dim, curves = section.locator(".chart").evaluate_all("charts => charts.map((chart) => chart.data)")
-        assert by_dim[0]["y"] == [run.metrics[run.config["model"]["monitor"]] for run in runs]
-        assert len(curves) == len(runs)
+        expect(section.locator(".results").first.locator("tr.starred")).to_have_count(1)
+        expect(section.locator(".gallery svg:has(text)")).to_have_count(len(runs))
+        expect(section.locator(".chart svg")).to_have_count(3)
         assert runs[0].notes
         assert set(runs[0].notes.values()) <= set(section.locator("pre").all_text_contents())
 
 
-def test_a_large_map_can_be_searched_hovered_and_zoomed(run_with, page):
-    run = run_with([f"w{row}" for row in range(10_000)], np.random.default_rng(0).normal(size=(10_000, 2)))
+@pytest.mark.parametrize("swept", ["data.keep_case=false,true", "data.window=1,2"])
+def test_runs_that_are_not_comparable_have_their_own_axes_and_headlines(tiny, page, swept):
+    report = lab.report(lab.train(["-m", *tiny["char2vec"], swept, f"{WIDTH}=1,2"]).folder, figures=False)
+    assert "not comparable" in report.table and len(report.summary) == 2
+    open_offline(page, report)
+    key, _, values = swept.partition("=")
+    for group, value in zip(page.locator("article").all(), values.split(","), strict=True):
+        name = re.compile(f"{key}={value}", re.IGNORECASE)
+        expect(group.locator("h3")).to_have_text(name)
+        expect(group.locator(".answer")).to_have_count(1)
+        expect(group.locator(".chart").first).to_contain_text(name)
+        expect(group.locator(".results tbody tr")).to_have_count(2)
+
+
+@pytest.mark.parametrize(("media", "width"), [("print", 700), ("screen", 400)])
+def test_nothing_is_cut_off_on_paper_or_in_a_narrow_window(mixed, page, media, width):
+    if media == "screen":
+        page.set_viewport_size({"width": width, "height": 800})
+    open_offline(page, mixed)
+    page.evaluate("Explorer.prototype.fit = () => {}")  # no script runs while a page is printed
+    page.emulate_media(media=media)
+    page.set_viewport_size({"width": width, "height": 800})
+    outside = """() => [...document.querySelectorAll("td, svg text, pre, aside, input")]
+        .filter((each) => each.getBoundingClientRect().right > innerWidth).map((each) => each.outerHTML)"""
+    assert page.evaluate(outside) == []
+    assert page.locator(".map").first.bounding_box()["width"] > 0.9 * width
+
+
+def test_back_shows_the_run_that_was_shown(mixed, page):
+    def shows(title):
+        expect(section.locator("option:checked")).to_contain_text(title)
+        expect(section.locator(".about")).to_contain_text(title)
+
+    open_offline(page, mixed)
+    section = page.locator("section").first
+    section.get_by_label("Run").select_option(index=1)
+    section.locator(".gallery figure").nth(3).click()
+    page.goto("about:blank")
+    page.go_back()
+    shows("encoding_dim=2, seed=1")
+    page.go_back()
+    shows("encoding_dim=1, seed=1")
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_every_letter_of_a_crowded_alphabet_has_its_label(run_with, page, width):
+    tokens = [*LETTERS, *map(str.upper, LETTERS)]
+    vectors = np.random.default_rng(0).normal(size=(52, width)) * np.array([[50]] * 2 + [[1]] * 50)
+    open_offline(page, lab.report(run_with(tokens, vectors).folder))
+    assert page.locator(".map text").all_text_contents() == tokens
+    if width == 1:  # the points lie on one line, at their own values
+        dots = np.array(
+            page.locator(".map circle").evaluate_all("all => all.map((d) => [d.cx, d.cy].map((c) => c.baseVal.value))")
+        )
+        assert np.ptp(dots[:, 1]) == 0 and abs(np.corrcoef(dots[:, 0], vectors[:, 0])[0, 1]) > 0.9999
+
+
+def test_a_large_map_can_be_searched_pinned_and_zoomed(run_with, page):
+    def nearest(token):
+        return [other for other, _ in run.most_similar(token, topn=NEIGHBOURS)]
+
+    run = run_with([f"w{row}" for row in range(3000)], np.random.default_rng(0).normal(size=(3000, 2)))
     open_offline(page, lab.report(run.folder))
-    labels = page.locator(".map .textpoint text")
+    labels, listed, search = page.locator(".map text"), page.locator(".neighbours button"), page.get_by_label("Find a")
     everything = labels.all_text_contents()
-    assert "w0" in everything and "w9876" not in everything
+    assert "w0" in everything and "w2876" not in everything
 
-    type_twice = """(input) => setTimeout(() => ["w1", "W9876"].map((text) => input.oninput(input.value = text)))"""
-    page.get_by_label("Find a token").evaluate(type_twice)  # the second search must not wait for the first
-    neighbours = [token for token, _ in run.most_similar("w9876", topn=gallery.NEIGHBOURS)]
-    expect(page.locator(".neighbours button")).to_have_text(neighbours)
-    labels.get_by_text(neighbours[0], exact=True).hover(force=True)
-    expect(page.locator(".map .hovertext")).to_contain_text(run.most_similar(neighbours[0])[0][0])
+    labels.get_by_text("w1", exact=True).hover()
+    expect(listed).to_have_text(nearest("w1"))
+    labels.get_by_text("w2", exact=True).click()
+    labels.get_by_text("w1", exact=True).hover()
+    expect(listed).to_have_text(nearest("w2"))
 
-    page.get_by_label("Find a token").fill("")
+    search.fill("w1")
+    page.get_by_text("Show all").click()
+    expect(page.locator(".found button")).to_have_count(1111)
+    search.fill("W2876")
+    expect(listed).to_have_text(nearest("w2876"))
+    assert "w2876" in labels.all_text_contents()
+
+    search.fill("")
     box = page.locator(".map").bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(x, y)
     page.mouse.down()
-    page.mouse.move(x + 40, y + 30, steps=3)
+    page.mouse.move(x + 60, y + 50, steps=3)
     page.mouse.up()
-    expect(labels).not_to_have_text(everything)
     assert len(set(labels.all_text_contents()) - set(everything)) > 50
-    page.mouse.dblclick(x, y, delay=30)
+    page.mouse.dblclick(x, y)
     expect(labels).to_have_text(everything)
+
+
+def test_saved_pictures_have_their_titles(mixed, page):
+    open_offline(page, mixed)
+    section = page.locator("section").first
+    for part, title in [
+        (".chart", "char2vec: val/loss against encoding_dim"),
+        (".explorer", "char2vec: encoding_dim=2"),
+    ]:
+        with page.expect_download() as download:
+            section.locator(f"{part} .save").first.click()
+        download.value.save_as("saved.svg")
+        assert any(title in text.text for text in ElementTree.parse("saved.svg").findall(".//{*}text"))
 
 
 def test_tokens_and_notes_stay_text(run_with, page, tmp_path):
     note = "\n".join(MARKUP)
     for name, value in [("a", MARKUP[2]), ("b", "\x1b[31m$x$")]:
-        run = run_with(
-            MARKUP, np.random.default_rng(0).normal(size=(8, 2)), name=f"runs/{name}", notes={MARKUP[0]: note}
-        )
-        [folder] = runs_under(run.folder)
+        vectors = np.random.default_rng(0).normal(size=(8, 2))
+        [folder] = runs_under(run_with(MARKUP, vectors, name=f"runs/{name}", notes={MARKUP[0]: note}).folder)
         folder.write_config(folder.config() | {"dataset": value})
-    report = lab.report(tmp_path / "runs")
+    report = lab.report(tmp_path / "runs", figures=False)
     assert "<b>bold</b>" in report.table and "\x1b" not in report.table
     open_offline(page, report)
-    assert page.locator(".map .textpoint text").all_text_contents() == MARKUP
+    assert page.locator(".map text").all_text_contents() == MARKUP
     assert page.locator(".gallery text").all_text_contents() == MARKUP * 2
     assert page.locator("pre").all_text_contents() == [note] * 2
-    assert "dataset=<b>bold</b>" in page.locator(".legendtext").all_text_contents()
+    assert {"<b>bold</b>", "<U+001B>[31m$x$"} < set(page.locator(".chart text").all_text_contents())

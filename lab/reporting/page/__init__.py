@@ -1,52 +1,118 @@
-"""report.html: one file with its scripts, styles and data inside."""
+"""The pictures of a report, and report.html: one file with its script, styles and data inside."""
 
-from importlib.resources import files
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
-from lab.reporting import charts, gallery
-from lab.reporting.comparison import Comparison, grouped
-from lab.reporting.maps import FONTS
+from lab.core.config import flatten
+from lab.core.vectors import Vectors
+from lab.reporting import figures
+from lab.reporting.charts import charts
+from lab.reporting.comparison import Comparison
+from lab.reporting.entries import Entry
+from lab.reporting.maps import FEW, Map
+from lab.reporting.recommendation import Answer
+
+# Limits for one model, which keep a report on hundreds of runs quick to make and to read.
+MAX_CHARTED_GROUPS, MAX_MAPS, MAX_MAP_FIGURES = 12, 20, 6
+MAX_POINTS = 60_000  # that can be explored, shared by all maps but the first to be shown
+NEIGHBOURS = 6
 
 
-def render(root: Path, comparisons: list[Comparison], problems: list[str]) -> str:
+class Section:
+    """One model's answers, charts and maps."""
+
+    def __init__(self, comparison: Comparison, answers: list[Answer], name_model: bool, for_paper: bool) -> None:
+        self.comparison, self.answers, self.for_paper = comparison, answers, for_paper
+        self.prefixes = {  # of the figures' names
+            answer: f"{comparison.model} " * name_model + f"group{number} " * bool(answers[1:])
+            for number, answer in enumerate(answers, 1)
+        }
+        largest = sorted(answers, key=lambda answer: -len(answer.group.settings))[:MAX_CHARTED_GROUPS]
+        self.charts = {answer: charts(answer, figures.FORMATS if for_paper else ["svg"]) for answer in largest}
+        self.maps: list[Map] = []
+        self.map_figures: dict[Answer, dict[str, dict[str, bytes]]] = {answer: {} for answer in answers}
+        self.samples: list[tuple[str, str, str]] = []  # the run, the title and the text
+        self.opening = 0  # the map that the explorer shows first
+        self._add_maps()
+
+    def figures(self, only: Answer | None = None) -> Iterator[tuple[str, str, bytes]]:
+        """The name, the format and the content of each file in figures/."""
+        for answer in ([only] if only else self.answers) * self.for_paper:
+            for name, files in (self.charts.get(answer, {}) | self.map_figures[answer]).items():
+                stem = re.sub(r"[^\w]+", "-", self.prefixes[answer] + name, flags=re.ASCII).strip("-")[:120]
+                yield from ((stem, format, content) for format, content in files.items())
+
+    def _add_maps(self) -> None:
+        """Where there are too many, later seeds are left out first, and then the settings that lost."""
+        runs = [
+            ((seed, setting is not answer.starred, setting not in answer.group.candidates), answer, setting, entry)
+            for answer in self.answers
+            for setting in answer.group.settings
+            for seed, entry in enumerate(setting.entries)
+        ]
+        ranked = [entry for *_, entry in sorted(runs, key=lambda each: each[0])][:MAX_MAPS]
+        for (seed, *_), answer, setting, entry in runs:
+            if entry not in ranked or not np.isfinite((run := entry.open()).matrix).all():
+                continue
+            label = ", ".join(filter(None, [setting.label(), f"seed={entry.seed}" * bool(setting.entries[1:])]))
+            picture = Map(run, label)
+            # To the previous seed's map if there is one, and otherwise to the first that is comparable.
+            any(map(picture.turn_to, [*self.maps[-1:] * bool(seed), *self.maps]))
+            self.opening = len(self.maps) if entry is ranked[0] else self.opening
+            self.maps.append(picture)
+            if not seed:
+                self.samples += [(label, *note) for note in run.notes.items()]
+            if self.for_paper and not seed and entry in ranked[:MAX_MAP_FIGURES]:
+                size = figures.COLUMN, figures.COLUMN * picture.aspect + 0.6
+                name = f"map {setting.label(answer.group.keys)}"
+                name += f" {len(self.maps)}" * (not name.isascii() or name in self.map_figures[answer])
+                self.map_figures[answer][name] = figures.render(picture.draw, size)
+
+    def explorer_data(self) -> list[dict[str, Any]]:
+        return [
+            _explorer_data(picture, MAX_POINTS // (1 if number == self.opening else len(self.maps)))
+            for number, picture in enumerate(self.maps)
+        ]
+
+
+def render(root: Path, sections: list[Section], problems: list[str]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates.get_template("report.html").render(
-        name=root.resolve().name,
-        root=root,
-        sections=list(map(_section, comparisons)),
-        problems=problems,
-        fonts=FONTS,
-        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+        root=root, sections=sections, problems=problems, fonts=figures.FONTS, few=FEW, provenance=_provenance
     )
 
 
-def _section(comparison: Comparison) -> dict[str, Any]:
-    panels = gallery.panels(comparison)
-    by_setting = grouped(panels, lambda panel: panel.setting)
-    # Where they fit, a column for each setting and a row for each seed.
-    as_grid = 2 <= len(by_setting) <= 5 and len(set(map(len, by_setting))) == 1
-    opening = max(panels, key=lambda panel: panel.setting.best, default=None)  # it keeps all its points
+def _explorer_data(picture: Map, most: int) -> dict[str, Any]:
+    places, palette = picture.places[:most], list(dict.fromkeys(picture.colours))
+    rows = Vectors(list(map(str, range(len(places)))), picture.vectors[:most], picture.euclidean)
+    x, y = np.rint(places / (np.abs(places).max() or 1) * 99_999).astype(int).T.tolist()
     return {
-        "comparison": comparison,
-        "panels": panels,
-        "columns": len(by_setting) if as_grid else min(len(panels), 3 if len(panels) % 3 == 0 else 4),
-        "rows": len(by_setting[0]) if as_grid else None,
-        "opening": opening,
-        "samples": [
-            (panel.title if panels[1:] else "", title, text)
-            for panel, *_ in by_setting
-            for title, text in panel.run.notes.items()
-        ],
-        "disparities": gallery.disparities(panels),
-        "against_setting": charts.against_setting(comparison),
-        "curves": charts.training_curves(comparison),
-        "maps": [
-            panel.for_explorer(gallery.MAX_POINTS // (1 if panel is opening else len(panels))) for panel in panels
-        ],
+        "title": picture.title,
+        "caption": picture.caption + (f"; the first {most:,} are shown" if most < len(picture.places) else ""),
+        "labels": picture.labels[:most],
+        "names": picture.names[:most] if any(picture.names) else [],
+        "x": x,
+        "y": y,
+        "scale": picture.scale,
+        "line": picture.width == 1,
+        "near": [[int(row) for row, _ in matches] for matches in rows.neighbours(rows, NEIGHBOURS)],
+        "palette": palette,
+        "colours": list(map(palette.index, picture.colours[:most])),
+        "legend": list(picture.legend.items()),
     }
+
+
+def _provenance(entry: Entry) -> dict[str, Any]:
+    with suppress(OSError, ValueError, AttributeError):
+        return flatten(json.loads((entry.folder.path / "provenance.json").read_bytes()))
+    return {}

@@ -1,0 +1,184 @@
+"""The answer to "how many dimensions?": the smallest width that is as good as the best, and what to run next."""
+
+import math
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lab.core.labels import printable, visible
+from lab.reporting.comparison import Group, Setting
+from lab.runs.folders import is_sweep, typed
+
+LOSS_TOLERANCE, SHARE_TOLERANCE = 0.005, 0.01
+MOST_NEW_SEEDS = 10  # that are worth suggesting
+
+
+@dataclass(frozen=True)
+class Source:
+    """One source of uncertainty, as the variance that it adds to a difference and its degrees of freedom."""
+
+    variance: float
+    freedom: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How much worse a setting is than the best, on average."""
+
+    mean: float
+    examples: Source | None
+    seeds: Source | None
+
+    def margin(self, more_seeds: float = 1) -> float:
+        """Half of the 95% interval, by Welch and Satterthwaite, as it would be with so many times the seeds."""
+        from scipy.special import stdtrit
+
+        seeds = self.seeds and Source(self.seeds.variance / more_seeds, (self.seeds.freedom + 1) * more_seeds - 1)
+        sources = [source for source in (self.examples, seeds) if source]
+        if not (variance := sum(source.variance for source in sources)):
+            return 0.0
+        freedom = 1 / sum((source.variance / variance) ** 2 / source.freedom for source in sources)
+        return float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return (self.mean - self.margin(), self.mean + self.margin()) if self.examples or self.seeds else None
+
+    def within(self, tolerance: float) -> bool:
+        return self.interval is not None and max(map(abs, self.interval)) <= tolerance
+
+
+def over_examples(gaps: np.ndarray, counts: np.ndarray) -> Source | None:
+    """From the difference on each held-out example, where a row stands for `counts` of them."""
+    if (total := counts.sum()) < 2 or not np.isfinite(gaps).all():
+        return None
+    spread = np.average(np.square(gaps - np.average(gaps, weights=counts)), weights=counts)
+    return Source(float(spread / (total - 1)), float(total - 1))
+
+
+def over_seeds(first: dict[int | None, float], second: dict[int | None, float]) -> Source | None:
+    """From the scores by seed: in pairs if both have the same seeds, and otherwise from their pooled variance."""
+    if first.keys() == second.keys():
+        gaps = [first[seed] - second[seed] for seed in first]
+        return Source(float(np.var(gaps, ddof=1)) / len(gaps), len(gaps) - 1) if gaps[1:] else None
+    if not (freedom := len(first) + len(second) - 2):
+        return None
+    squares = sum(float(np.var(list(scores.values()))) * len(scores) for scores in (first, second))
+    return Source(squares / freedom * (1 / len(first) + 1 / len(second)), freedom)
+
+
+class Answer:
+    """The recommendation for one group of comparable runs."""
+
+    def __init__(self, group: Group, tolerance: float | None = None) -> None:
+        self.group, self.best, self.metric = group, group.best, visible(group.metric)
+        self.tolerance = tolerance or (LOSS_TOLERANCE if group.sign > 0 else SHARE_TOLERANCE)
+        self.differences: dict[Setting, Difference] = {}  # of each candidate but the best
+        self.recommended: Setting | None = None
+        self.lines: list[str] = []  # the answer, then its limits and what to run next
+        self.commands: list[str] = []  # that extend the sweep
+        if self.best and len(group.ranked) > 1:
+            if "perplexity" in group.metric and not tolerance:  # the same tolerance as on its logarithm, the loss
+                self.tolerance *= self.best.mean(group.metric)
+            self._judge(self.best)
+
+    @property
+    def starred(self) -> Setting | None:
+        return (self.recommended or self.best) if self.lines else None
+
+    def _judge(self, best: Setting) -> None:
+        group = self.group
+        best_line = f"Best by {self.metric}: {group.label(best)}, at {best.summary(group.metric)}."
+        if group.metric.startswith("train/") or not best.finished:
+            reason = "nothing was held out, and wider models fit their training data better"
+            self.lines = [
+                best_line,
+                f"There is no recommendation: {reason if best.finished else 'no run is finished'}.",
+            ]
+            return
+        reference = self._examples(best, best)
+        self.differences = {each: self._compare(each, best, reference) for each in group.candidates if each is not best}
+        measured = {setting: gap for setting, gap in self.differences.items() if gap.interval}
+        narrower = [setting for setting in measured if setting.width < best.width]
+        if not measured:
+            self.lines = [
+                best_line,
+                "There is no recommendation: one seed, without results per example, gives no interval.",
+            ]
+        else:
+            self.recommended = next((each for each in narrower if measured[each].within(self.tolerance)), best)
+            rival = min(narrower or measured, key=lambda setting: measured[setting].mean)
+            self.lines = [self._sentence(best, rival if self.recommended is best else self.recommended), best_line]
+            if not all(gap.examples for gap in measured.values()):
+                self.lines.append(f"Judged by seeds alone, since there are no results per example for {self.metric}.")
+            elif not all(gap.seeds for gap in measured.values()):
+                self.lines.append("Judged by held-out examples alone, since there is only one seed.")
+        if group.by_width:
+            self._advise(best, self.recommended or best)
+
+    def _sentence(self, best: Setting, other: Setting) -> str:
+        gap, label = self.differences[other], self.group.label
+        low, high = gap.interval or ()
+        interval = f"(95% interval {low:.4f} to {high:.4f}, tolerance {self.tolerance:.3g})"
+        worse = f"is worse by {gap.mean:.4f} in {self.metric}"
+        if other is self.recommended:
+            return f"{label(other)} is enough: it {worse} than the best, {label(best)} {interval}."
+        if other.width >= best.width:
+            return f"Use {label(best)}: the next best, {label(other)}, {worse} {interval}."
+        verdict = "is" if low > self.tolerance else "is shown to be"
+        return f"Use {label(best)}: no narrower width {verdict} as good, and {label(other)} {worse} {interval}."
+
+    def _advise(self, best: Setting, chosen: Setting) -> None:
+        candidates, key = self.group.candidates, self.group.axis
+        last = self.differences.get(candidates[-2])
+        if chosen is candidates[-1] and last and last.mean > max(self.tolerance, last.margin()):
+            self._extend("The widest is best, and still improving.", key, [2 * best.width, 4 * best.width])
+        elif chosen is candidates[0] and chosen.width > 1:
+            self._extend("Still narrower widths may do.", key, {max(1, chosen.width // part) for part in (2, 4)})
+        undecided = [
+            gap
+            for setting, gap in self.differences.items()
+            if not gap.interval or (setting.width < chosen.width and gap.interval[0] <= self.tolerance)
+        ]
+        if more := min(filter(None, (self._seeds_to_settle(gap, len(best.entries)) for gap in undecided)), default=0):
+            start = max(entry.seed or 0 for entry in self.group.entries) + 1
+            self._extend("More seeds may settle it.", "seed", range(start, start + more))
+        elif undecided:
+            self.lines.append("Whether a narrower width would do stays open, for lack of held-out data or many seeds.")
+
+    def _extend(self, reason: str, key: str | None, values: Iterable[int]) -> None:
+        sweeps = {next(filter(is_sweep, entry.folder.path.absolute().parents), None) for entry in self.group.entries}
+        override = f"{key or 'width'}={','.join(map(str, sorted(values)))}"
+        if key and len(sweeps) == 1 and (sweep := sweeps.pop()):
+            self.commands.append(printable(f"lab resume {typed(sweep)} {shlex.quote(override)}"))
+            self.lines.append(f"{reason} Extend the sweep with: {self.commands[-1]}")
+        else:
+            self.lines.append(f"{reason} Try {visible(override)}.")
+
+    def _seeds_to_settle(self, gap: Difference, seeds: int) -> int | None:
+        """How many more would take the interval to one side of the tolerance, if the difference stayed as it is."""
+        if not gap.seeds:
+            return 2
+        room = abs(gap.mean - self.tolerance)
+        return next((more for more in range(2, MOST_NEW_SEEDS + 1) if gap.margin(1 + more / seeds) < room), None)
+
+    def _compare(self, setting: Setting, best: Setting, reference: tuple[np.ndarray, np.ndarray] | None) -> Difference:
+        metric, examples = self.group.metric, None
+        if reference and (own := self._examples(setting, best)) and np.array_equal(own[1], reference[1]):
+            examples = over_examples(own[0] - reference[0], own[1])
+        scores = ({e.seed: e.metrics[metric] for e in each.entries if e.has(metric)} for each in (setting, best))
+        return Difference(self.group.sign * (setting.mean(metric) - best.mean(metric)), examples, over_seeds(*scores))
+
+    def _examples(self, setting: Setting, best: Setting) -> tuple[np.ndarray, np.ndarray] | None:
+        """The result for each held-out example as a mean over the seeds, and the examples' counts."""
+        metric = self.group.metric
+        found = [entry.open().examples for entry in setting.entries if entry.has(metric)]
+        # A perplexity is no mean. A small change in it is that of the loss, times the perplexity.
+        name, scale = ("val/loss", best.mean(metric)) if metric == "val/perplexity" else (metric, 1)
+        if any(name not in each or each[name].shape != found[0][name].shape for each in found):
+            return None
+        values = np.mean([each[name] for each in found], axis=0, dtype=np.float64)
+        counts = found[0].get("count", np.ones_like(values)).astype(np.float64)
+        return values * scale, counts
