@@ -36,20 +36,16 @@ def _metric(answer: Answer, metric: str, axes: Axes, spell: Spell) -> None:
     axes.set_ylabel(spell(_metric_label(metric, group.sign if is_monitored else -1)))
     xs, ys = zip(*((x[each], each.mean(metric)) for each in group.candidates if each.scores(metric)), strict=True)
     axes.plot(xs, ys, "o-" if group.by_width else "o", color=PALETTE[0])
-    for label, settings in [
-        ("each seed", group.candidates),
-        ("other settings", set(group.ranked) - {*group.candidates}),
-    ]:
-        points = sorted((x[each], score) for each in settings for score in each.scores(metric))
-        if len(points) > (len(xs) if label == "each seed" else 0):
-            look = {"color": PALETTE[0], "marker": "_"} if label == "each seed" else {"color": FAINT, "marker": "."}
-            axes.plot(*zip(*points, strict=True), linestyle="", alpha=0.5, zorder=1, label=label, **look)
+    others = [each for each in group.ranked if each not in group.candidates]
+    repeated = [each for each in group.candidates if each.entries[1:]]
+    for settings, label, marker in [(repeated, "each seed", "_"), (others, "other settings", ".")]:
+        if points := [(x[each], score) for each in settings for score in each.scores(metric)]:
+            axes.plot(*zip(*points, strict=True), marker, color=FAINT, zorder=1, label=label)
     if is_monitored and answer.best and answer.recommended:
         best, chosen = answer.best.mean(metric), answer.recommended
         bars = [(x[each], each.mean(metric), gap.margin()) for each, gap in answer.differences.items() if gap.interval]
-        axes.errorbar(
-            *zip(*bars, strict=True), fmt="none", color=PALETTE[0], capsize=3, label="95% interval against the best"
-        )
+        xs, ys, margins = zip(*bars, strict=True)
+        axes.errorbar(xs, ys, margins, fmt="none", color=PALETTE[0], capsize=3, label="95% interval against the best")
         axes.axhspan(best, best + group.sign * answer.tolerance, color=PALETTE[2], alpha=0.2, lw=0, label="tolerance")
         axes.plot(x[chosen], chosen.mean(metric), "*", color=PALETTE[3], ms=9, label="recommended")
     if axes.get_legend_handles_labels()[0]:
@@ -102,8 +98,8 @@ def _frame(group: Group, axes: Axes, spell: Spell, what: str) -> dict[Setting, f
         axes.minorticks_off()
     ticks = sorted(group.candidates, key=x.__getitem__)[:: math.ceil(len(group.candidates) / 10)]
     labels = [f"{each:.3g}" if type(each := x[tick]) is float else spell(str(group.position(tick))) for tick in ticks]
-    slanted = {"rotation": 30, "ha": "right"} if max(map(len, labels)) * len(labels) > 36 else {}
-    axes.set_xticks([x[each] for each in ticks], [label[-24:] for label in labels], **slanted)
+    rotation, align = (30, "right") if max(map(len, labels)) * len(labels) > 36 else (0, "center")
+    axes.set_xticks([x[each] for each in ticks], [label[-24:] for label in labels], rotation=rotation, ha=align)
     return x
 
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from matplotlib import font_manager, style
+from matplotlib import font_manager, rcParams, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FaceFlags
@@ -83,7 +83,7 @@ def lay_out(figure: Figure) -> None:
 
 
 def set_title(axes: Axes, *lines: str) -> None:
-    room = axes.figure.bbox.width * 0.85 / (0.56 * axes.title.get_size())  # type: ignore[operator]
+    room = axes.figure.bbox.width * 0.85 / (0.56 * rcParams["font.size"])
     axes.set_title("\n".join(textwrap.fill(line, int(room), max_lines=3) for line in lines if line))
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from functools import cached_property
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
@@ -69,10 +70,10 @@ class Map:
         if self.legend:
             names = list(map(spell, self.legend))
             keys = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in self.legend.values()]
-            room = figure.bbox.width / axes.title.get_size() / (max(map(figures.text_width, names)) * 0.85 + 2)
+            room = figure.bbox.width / rcParams["font.size"] / (max(map(figures.text_width, names)) * 0.85 + 2)
             figure.legend(keys, names, loc="outside lower center", ncols=max(1, int(room)), handlelength=1)
         figures.lay_out(figure)  # the labels need the size of the axes
-        canvas, font = axes.bbox.size, 0.85 * axes.title.get_size()
+        canvas, font = np.array(axes.bbox.size), 0.85 * rcParams["font.size"]
         axes.set(xlim=(0, canvas[0]), ylim=(0, canvas[1]))
 
         # The scale is for glyphs, and would leave little room for the names that stand in for them.

@@ -120,7 +120,7 @@ class Answer:
 
     def _sentence(self, best: Setting, other: Setting) -> str:
         gap, label = self.differences[other], self.group.label
-        low, high = gap.interval or ()
+        low, high = gap.mean - gap.margin(), gap.mean + gap.margin()
         interval = f"(95% interval {low:.4f} to {high:.4f}, tolerance {self.tolerance:.3g})"
         worse = f"is worse by {gap.mean:.4f} in {self.metric}"
         if other is self.recommended:
@@ -179,6 +179,6 @@ class Answer:
         name, scale = ("val/loss", best.mean(metric)) if metric == "val/perplexity" else (metric, 1)
         if any(name not in each or each[name].shape != found[0][name].shape for each in found):
             return None
-        values = np.mean([each[name] for each in found], axis=0, dtype=np.float64)
+        values = sum((each[name] for each in found), np.zeros(len(found[0][name]))) / len(found)
         counts = found[0].get("count", np.ones_like(values)).astype(np.float64)
         return values * scale, counts

@@ -159,7 +159,7 @@ def _earlier_figures(root: Path) -> set[str]:
 
 def _summary(answer: Answer, section: Section) -> dict[str, Any]:
     def values(setting: Setting | None) -> dict[str, Any] | None:
-        return setting and {key: setting.value(key) for key in group.keys}
+        return {key: setting.value(key) for key in group.keys} if setting else None
 
     group = answer.group
     return {
