@@ -6,10 +6,17 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import emoji_pairs, letters, scripts, vectors, verbs
+from benchmarks import emoji_pairs, letters, reports, scripts, vectors, verbs
 from benchmarks.measuring import Bench, MissingData
 
-SECTIONS = {"letters": letters, "emoji": emoji_pairs, "scripts": scripts, "vectors": vectors, "verbs": verbs}
+SECTIONS = {
+    "letters": letters,
+    "emoji": emoji_pairs,
+    "reports": reports,
+    "scripts": scripts,
+    "vectors": vectors,
+    "verbs": verbs,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
