@@ -1,22 +1,29 @@
 """Train, compare and use letter, emoji and word vectors: `lab.train`, `lab.resume`, `lab.load` and `lab.report`."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lab.core.errors import LabError
     from lab.launch.hydra_app import train
     from lab.launch.resuming import resume
+    from lab.models.run import load
     from lab.reporting.listing import list_runs
     from lab.reporting.report import report
-    from lab.runs.run import load
 
 __all__ = ["LabError", "list_runs", "load", "report", "resume", "train"]
+
+# Between two operations OpenMP's threads spin, which stalls training when another program holds one of their cores.
+# A short spin is as quick on an idle machine. These are read when torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "400")
+    os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 _HOMES = {
     "LabError": "core.errors",
     "list_runs": "reporting.listing",
-    "load": "runs.run",
+    "load": "models.run",
     "report": "reporting.report",
     "resume": "launch.resuming",
     "train": "launch.hydra_app",
@@ -27,4 +34,7 @@ def __getattr__(name: str) -> Any:
     # On first use, so that a query never pays for the imports of training.
     if name not in _HOMES:
         raise AttributeError(f"module 'lab' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"lab.{_HOMES[name]}"), name)
+    from lab.core.storage import os_errors_explained
+
+    found = getattr(importlib.import_module(f"lab.{_HOMES[name]}"), name)
+    return found if isinstance(found, type) else os_errors_explained()(found)

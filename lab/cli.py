@@ -12,13 +12,13 @@ import sys
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import lab
-from lab.core.errors import LabError, Stopped, note
-from lab.core.labels import visible
+from lab.core.errors import LabError, Stopped, UsageError, note
+from lab.core.labels import printable, visible
 
 if TYPE_CHECKING:
     from lab.core.vectors import Matches
     from lab.launch.sweeps import Sweep
-    from lab.runs.run import Run
+    from lab.models.run import ModelRun
 
 Arguments = argparse.Namespace
 
@@ -40,7 +40,8 @@ def main() -> None:
     except BrokenPipeError:  # the reader has had enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (LabError, OSError) as error:
-        sys.exit(f"lab: {error}")
+        note(f"lab: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
     except Stopped as stop:
         note(str(stop))
         sys.exit(128 + stop.signum)
@@ -71,7 +72,12 @@ def parse(words: list[str]) -> Arguments:
             sub.add_argument("--json", action="store_true", help="print JSON")
         return sub
 
-    sub = verb(resume, on_run=False)
+    def builds_code(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        sub.add_argument("--trust", action="store_true", help="run the outside code that somebody else's run names")
+        sub.add_argument("--config-dir", metavar="DIR", help="where the run's code and your own configs lie now")
+        return sub
+
+    sub = builds_code(verb(resume, on_run=False))
     sub.add_argument("words", nargs="*", metavar="[RUN | SWEEP] OVERRIDE", help="default: the latest unfinished run")
 
     sub = verb(report, on_run=False, as_json=True)
@@ -85,7 +91,7 @@ def parse(words: list[str]) -> Arguments:
     sub = verb(list_, on_run=False, as_json=True)
     sub.add_argument("folder", nargs="?", metavar="FOLDER", help="default: outputs")
 
-    sub = verb(evaluate, as_json=True)
+    sub = builds_code(verb(evaluate, as_json=True))
     sub.add_argument("file", nargs="?", metavar="FILE")
     sub.add_argument("--encoding", default="utf-8", help="of FILE, if it is not UTF-8 and has no byte-order mark")
 
@@ -124,8 +130,11 @@ def text(argument: str) -> str:
 def resume(arguments: Arguments) -> None:
     """go on with a run or a sweep in its folder"""
     words = arguments.words
-    names_run = words and ("=" not in words[0] or os.path.exists(words[0]))
-    show_outcome(lab.resume(words[0], words[1:]) if names_run else lab.resume(None, words))
+    names_run = words and (
+        not ("=" in words[0] or words[0].startswith("~")) or os.path.exists(os.path.expanduser(words[0]))
+    )
+    run, overrides = (words[0], words[1:]) if names_run else (None, words)
+    show_outcome(lab.resume(run, overrides, arguments.trust, arguments.config_dir))
 
 
 def report(arguments: Arguments) -> None:
@@ -147,7 +156,9 @@ def list_(arguments: Arguments) -> None:
 
 def evaluate(arguments: Arguments) -> None:
     """a model's metrics on its test split, or on FILE"""
-    metrics = lab.load(arguments.run).evaluate(arguments.file, arguments.encoding)
+    metrics = lab.load(arguments.run).evaluate(
+        arguments.file, arguments.encoding, arguments.trust, arguments.config_dir
+    )
     print(json.dumps(metrics)) if arguments.json else show_metrics(metrics)
 
 
@@ -208,7 +219,7 @@ def show_metrics(metrics: dict[str, float]) -> None:
         print(f"{name:<{max(map(len, metrics))}}  {value:.5g}")
 
 
-def show_outcome(outcome: "Run | Sweep | None") -> None:
+def show_outcome(outcome: "ModelRun | Sweep | None") -> None:
     from lab.runs.folders import typed
 
     if isinstance(outcome, list):
@@ -219,7 +230,8 @@ def show_outcome(outcome: "Run | Sweep | None") -> None:
             raise LabError(f"Failed jobs, whose errors are above: {'; '.join(outcome.failed)}")
     elif outcome is not None:
         for title, sample in outcome.notes.items():
-            print(f"{title}\n{sample}\n")
+            print(printable(f"{title}\n{sample}\n"))
         show_metrics(outcome.metrics)
         verb, *words = outcome.example()
-        print(f"\nRun folder: {typed(outcome.folder)}\nNext: lab {verb} {typed(outcome.folder)} {shlex.join(words)}")
+        folder = typed(outcome.folder)
+        print(printable(f"\nRun folder: {folder}\nNext: lab {verb} {folder} {shlex.join(words)}"))

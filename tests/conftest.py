@@ -14,6 +14,7 @@ THINGS = {"🐶": "dog", "🐱": "cat", "🍎": "apple", "🚗": "car", "🌙": 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["LAB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["LAB_STATE"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,6 @@ model:
   lr: 1.0e-3
   lr_decay: false
   monitor: val/accuracy
-  monitor_mode: max
 
 data:
   batch_size: 128

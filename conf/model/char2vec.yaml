@@ -1,13 +1,11 @@
 # @package _global_
+defaults:
+  - /char2vec_settings@_global_ # every key with its default, from lab/models/char2vec/config.py
+  - _self_
+
 model:
+  _target_: lab.models.char2vec.module.Char2Vec
   name: char2vec
-  encoding_dim: 2
-  activation: tanh # tanh, linear or softmax
-  classes: 4 # found by k-means; with softmax, each unit is a class
-  weight_decay: 1.0e-6 # singles out one of many equally good solutions, so that seeds agree
-  iterations: 60 # of L-BFGS in the last epoch; earlier ones have fewer
-  monitor: val/loss
-  monitor_mode: min
 
 trainer:
   max_epochs: 6

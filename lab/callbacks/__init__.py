@@ -1,5 +1,6 @@
 """Lightning callbacks, each usable in any Trainer."""
 
 from lab.callbacks.projector import Projector
+from lab.callbacks.samples import Samples
 
-__all__ = ["Projector"]
+__all__ = ["Projector", "Samples"]

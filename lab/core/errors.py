@@ -1,6 +1,7 @@
 """What the lab tells its user when something is wrong."""
 
 import difflib
+import logging
 import signal
 import sys
 from collections.abc import Iterable
@@ -13,6 +14,10 @@ class LabError(Exception):
 
     def __str__(self) -> str:
         return printable(Exception.__str__(self))
+
+
+class UsageError(LabError):
+    """A command line that cannot be parsed."""
 
 
 class Stopped(BaseException):
@@ -28,6 +33,7 @@ class Stopped(BaseException):
 
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+    logging.getLogger("lab").info(printable(message))  # for the run's log file
 
 
 def suggest(typed: object, choices: Iterable[str], listed: int = 12) -> str:

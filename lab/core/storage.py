@@ -34,3 +34,13 @@ def write(path: Path, content: str | bytes | memoryview) -> None:
 
 def unwritable(path: Path, error: OSError, verb: str = "write") -> LabError:
     return LabError(f"Cannot {verb} {path}: {error.strerror or error}. Check the permissions and the free space.")
+
+
+@contextmanager
+def os_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise (unwritable(Path(error.filename), error, "use") if error.filename else LabError(error)) from error

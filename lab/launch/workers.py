@@ -1,10 +1,11 @@
 """Fitting one run on several processes, started here or by torchrun.
 
-Lightning's own launcher would rerun the command, and with it a whole sweep. These workers read the job's config.yaml.
+Lightning's own launcher would rerun the command, and with it a whole sweep. These workers are handed one job.
 """
 
 import json
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -13,11 +14,14 @@ import tempfile
 import threading
 import time
 import traceback
+from contextlib import nullcontext
 from pathlib import Path
 
 from lab.core import signals
 from lab.core.config import Config
 from lab.core.errors import LabError, Stopped
+from lab.core.threads import cores
+from lab.launch import provenance
 from lab.runs.folders import RunFolder
 
 
@@ -30,29 +34,24 @@ def is_follower() -> bool:
     return under_torchrun() and os.environ["RANK"] != "0"
 
 
-def local_count(config: Config, devices: int) -> int:
+def local_count(trainer: Config) -> int:
     """The number of processes that fit the run on this machine."""
+    from lab.training import hardware
+
     if under_torchrun():
         return int(os.environ["LOCAL_WORLD_SIZE"])
-    if (nodes := config["trainer"].get("num_nodes", 1)) > 1:
+    if (nodes := trainer.get("num_nodes", 1)) != 1:
         raise LabError(f"trainer.num_nodes={nodes} needs torchrun on each node. Without it, use trainer.num_nodes=1.")
-    return devices
+    return hardware.choose(trainer["accelerator"], trainer["devices"], trainer["strategy"]).count
 
 
-def follow(folder: RunFolder, config: Config, start: Path | None) -> None:
-    """Take one rank's part in fitting."""
-    from lab.training import fit, trainers
-
-    with trainers.unobtrusive(), signals.handled_by(signals.stop_now):
-        fit.fit(folder, fit.prepare(config, start), start, int(os.environ["LOCAL_WORLD_SIZE"]))
-
-
-def run(folder: RunFolder, start: Path | None, count: int) -> None:
+def run(folder: RunFolder, config: Config, start: Path | None, count: int) -> None:
     """Start `count` workers and wait for them. However this ends, none is left running."""
     with tempfile.TemporaryDirectory() as scratch, signals.handled_by(request := signals.StopRequest()):
-        failures = Path(scratch, "failures")
+        job, failures = Path(scratch, "job"), Path(scratch, "failures")
+        job.write_bytes(pickle.dumps((provenance.command.get(), folder, config, start, count)))
         failures.touch()
-        command = [sys.executable, "-P", "-m", "lab.launch.workers", str(folder.path), str(start or ""), str(failures)]
+        command = [sys.executable, "-P", "-m", "lab.launch.workers", str(job), str(failures)]
         shared = _environment(count)
         workers: list[subprocess.Popen[bytes]] = []
         try:
@@ -81,7 +80,7 @@ def run(folder: RunFolder, start: Path | None, count: int) -> None:
 def _environment(count: int) -> dict[str, str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    defaults = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // count)), "TORCH_CPP_LOG_LEVEL": "ERROR"}
+    defaults = {"OMP_NUM_THREADS": str(max(1, cores() // count)), "TORCH_CPP_LOG_LEVEL": "ERROR"}
     world = {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count), "NODE_RANK": "0"}
     return defaults | dict(os.environ) | world | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
 
@@ -97,15 +96,21 @@ def _failure(codes: list[int | None], reports: list[str]) -> Exception:
     return LabError(message) if is_ours else RuntimeError(f"A training process failed.\n{message}")
 
 
-def _work(folder: str, start: str, failures: str) -> int:
+def _work(job: str, failures: str) -> int:
     def leave_with_parent() -> None:
         os.read(0, 1)  # returns when the pipe closes, even if the parent was killed outright
         os._exit(1)
 
     threading.Thread(target=leave_with_parent, daemon=True).start()
     os.dup2(2, 1)  # gloo greets on standard output, which is for results
+    command, folder, config, start, count = pickle.loads(Path(job).read_bytes())
+    provenance.command.set(command)
+    leads = os.environ["RANK"] == "0"
     try:
-        follow(run := RunFolder(Path(folder)), run.config(), Path(start) if start else None)
+        from lab.launch.fit import fit
+
+        with signals.handled_by(signals.stop_now), provenance.logged(folder) if leads else nullcontext():
+            fit(folder, config, start, count, leads)
     except Stopped:
         return 128 + signal.SIGTERM
     except Exception as error:
@@ -117,4 +122,6 @@ def _work(folder: str, start: str, failures: str) -> int:
 
 
 if __name__ == "__main__":
-    os._exit(_work(*sys.argv[1:]))  # at once: a process group whose peer has gone can hang in its clean-up
+    code = _work(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(code)  # at once: a process group whose peer has gone can hang in its clean-up

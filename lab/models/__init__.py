@@ -1,30 +1,51 @@
-"""The models, one folder each, and all that the spine knows of them before it loads their code."""
+"""The built-in models, one folder each, and what the lab knows of them without importing torch."""
 
 import importlib
+import os
 import pkgutil
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal
 
-from lab.core.config import Rule
-from lab.core.errors import LabError, suggest
+from lab.core.config import Config, Settings
+from lab.formats.text import encoding_rule
+
+
+def node_rule(value: Any) -> str | None:
+    if isinstance(value, dict) and "lr" in value:
+        return "Leave lr out: the rate is model.lr alone."
+    return None if callable(value) or (isinstance(value, dict) and "_target_" in value) else "Give it a _target_."
+
+
+Node = Annotated[Any, node_rule]  # a class by `_target_` with its arguments or, from Python, a function that builds it
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ModelSettings(Settings):
+    scheduler: Node | None = None  # None is the model's own schedule
+    scheduler_interval: Literal["step", "epoch"] = "step"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DataSettings(Settings):
+    path: str | os.PathLike | None = None  # a file or folder, in place of the dataset
+    encoding: Annotated[str, encoding_rule] = "utf-8"
+    data_dir: str | os.PathLike = "data"
 
 
 @dataclass(frozen=True)
 class Spec:
-    """A model's `SPEC`. Classes are named as "module:Class", so that reading it imports neither torch nor Lightning."""
+    """The `SPEC` in a model's config.py."""
 
-    data: str  # a LabData
-    module: str  # a LabModule
-    datasets: tuple[str, ...]
-    rules: Mapping[str, Rule]
+    model: type[ModelSettings]
+    data: type[DataSettings]  # with a field `dataset`, whose type lists the named datasets
     inherited: tuple[str, ...]  # the keys that weights and vocabulary depend on, which init_from takes over
-    run: str = "lab.runs.run:Run"
+    run: str = "lab.models.run:ModelRun"  # the class that `lab.load` returns
     paths: tuple[str, ...] = ()  # further keys that may name a file or folder
-    task: tuple[str, ...] = ()  # keys that change what the metrics measure: runs that differ in one are not ranked
-    euclidean: bool = False  # neighbours by distance at every width, not only in 1-D and 2-D
-    layout: Literal["pca", "tsne"] = "tsne"  # how more than two dimensions become a map
-    colour_by: str | None = None  # the metadata column that colours the map
+
+    def defaults(self) -> Config:
+        """Its part of a config. The dataset and its folder stand at the top, where sweeps over models can set them."""
+        model, data = ({field.name: field.default for field in fields(kind)} for kind in (self.model, self.data))
+        return {"dataset": data.pop("dataset"), "data_dir": data.pop("data_dir"), "model": model, "data": data}
 
 
 def names() -> list[str]:
@@ -32,6 +53,9 @@ def names() -> list[str]:
 
 
 def spec(name: str) -> Spec:
-    if name not in names():
-        raise LabError(f"There is no model {name!r}. {suggest(name, names())}")
-    return importlib.import_module(f"{__name__}.{name}").SPEC
+    return importlib.import_module(f"{__name__}.{name}.config").SPEC
+
+
+def name_of(node: Config) -> str | None:
+    """The built-in model to which a config's `model` or `data` belongs. `model.name` is only a label."""
+    return next((name for name in names() if str(node.get("_target_")).startswith(f"{__name__}.{name}.")), None)

@@ -7,11 +7,11 @@ from typing import Any
 
 from lab.core.errors import LabError
 from lab.core.labels import visible
-from lab.launch.sweeps import not_started
 from lab.reporting.comparison import as_text, grouped
 from lab.reporting.entries import Entry
 from lab.runs.folders import OUTPUTS, SWEEP_PLAN, runs_under
 from lab.runs.run import PathLike
+from lab.runs.sweeps import not_started
 
 
 def list_runs(folder: PathLike | None = None) -> list[dict[str, Any]]:

@@ -15,13 +15,13 @@ from typing import Any
 from lab.core import storage
 from lab.core.errors import LabError, note
 from lab.core.labels import as_cell, visible
-from lab.launch.sweeps import not_started
 from lab.reporting.comparison import Comparison, Setting, as_text, comparisons, grouped, keys_that_differ
 from lab.reporting.entries import Entry
 from lab.reporting.page import Section, render
 from lab.reporting.recommendation import Answer
 from lab.runs.folders import OUTPUTS, RunFolder, is_sweep, newest_first, runs_under
 from lab.runs.run import PathLike, Run, load
+from lab.runs.sweeps import not_started
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ A checkpoint is what `torch.save` writes: a zip with a pickle of plain values, a
 
 import pickle
 import zipfile
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,11 @@ from typing import Any
 
 import numpy as np
 
+from lab.core.config import map_leaves
 from lab.core.errors import LabError
+from lab.runs.migration import FORMAT_VERSION, migrate_checkpoint
 
-FORMAT_VERSION = 1
+_CONTAINERS = {"collections.OrderedDict": OrderedDict, "collections.Counter": Counter, "__builtin__.set": set}
 _DTYPES = {
     "FloatStorage": "<f4",
     "DoubleStorage": "<f8",
@@ -39,21 +41,21 @@ class DamagedCheckpoint(LabError):
 def read(path: Path, *keys: str) -> dict[str, Any]:
     """These entries of a checkpoint, with NumPy arrays for tensors. The tensors of other entries are not read."""
     with _opened(path) as (archive, checkpoint):
-        return {key: map_leaves(checkpoint[key], _Tensor, lambda tensor: tensor.read(archive)) for key in keys}
+        return {key: map_leaves(checkpoint.get(key), _Tensor, lambda tensor: tensor.read(archive)) for key in keys}
+
+
+def is_whole(path: Path) -> bool:
+    try:
+        verify(path)
+    except (DamagedCheckpoint, FileNotFoundError):
+        return False
+    return True
 
 
 def verify(path: Path) -> None:
     with _opened(path) as (archive, _):
         if archive.testzip():
             raise zipfile.BadZipFile
-
-
-def map_leaves(tree: Any, kind: type, convert: Callable[[Any], Any]) -> Any:
-    if isinstance(tree, dict):
-        return {key: map_leaves(value, kind, convert) for key, value in tree.items()}
-    if isinstance(tree, list) and not (tree and isinstance(tree[0], str | int | float)):  # long columns are left alone
-        return [map_leaves(value, kind, convert) for value in tree]
-    return convert(tree) if isinstance(tree, kind) else tree
 
 
 @contextmanager
@@ -71,7 +73,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
                     f"{path} has format version {checkpoint['format_version']}, newer than this lab's "
                     f"{FORMAT_VERSION}. Upgrade the lab to open it."
                 )
-            yield archive, checkpoint
+            yield archive, migrate_checkpoint(checkpoint)
         except (LabError, MemoryError):
             raise
         except Exception as error:  # damage shows as almost any error, depending on the byte that it hit
@@ -87,8 +89,10 @@ class _Tensor:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
 
-    def read(self, archive: zipfile.ZipFile) -> np.ndarray:
+    def read(self, archive: zipfile.ZipFile) -> np.ndarray | None:
         dtype, member = self.storage
+        if not isinstance(dtype, str):
+            return None
         if dtype == "bfloat16":  # the upper half of a float32
             flat = (np.frombuffer(archive.read(member), "<u2").astype("<u4") << 16).view("<f4")
         else:
@@ -105,12 +109,14 @@ class _PlainUnpickler(pickle.Unpickler):
         self.path, self.folder = archive.filename, name.removesuffix("/data.pkl")
 
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("collections", "OrderedDict"):
-            return OrderedDict
+        if container := _CONTAINERS.get(f"{module}.{name}"):
+            return container
         if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
             return lambda storage, offset, shape, strides, *_: _Tensor(storage, offset, shape, strides)
         if module == "torch" and name in _DTYPES:
             return _DTYPES[name]
+        if module.partition(".")[0] == "torch" or (module, name) == ("_codecs", "encode"):
+            return lambda *_: None  # a dtype, a sparse tensor or bytes in an outside model's state: no query needs it
         raise LabError(f"{self.path} names the code {module}.{name}. The lab opens only checkpoints of plain data.")
 
     def persistent_load(self, reference: Any) -> tuple[str, str]:

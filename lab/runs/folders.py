@@ -3,14 +3,17 @@
 import json
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import models
-from lab.core import storage
+from lab.core import bundled, storage
 from lab.core.config import Config
-from lab.core.errors import LabError
+from lab.core.errors import LabError, note
+from lab.core.metrics import direction
+from lab.runs import checkpoints
+from lab.runs.migration import migrate_config
 
 OUTPUTS = Path("outputs")
 SWEEP_PLAN = "sweep.json"
@@ -27,6 +30,11 @@ class RunFolder:
     @property
     def metrics_file(self) -> Path:
         return self.path / "metrics.json"
+
+    @property
+    def earlier_metrics_file(self) -> Path:
+        """Where metrics.json waits while a finished run is trained further."""
+        return self.path / ".metrics.json"
 
     @property
     def last(self) -> Path:
@@ -58,10 +66,10 @@ class RunFolder:
 
         try:
             config = yaml.load(self.config_file.read_bytes(), yaml.CSafeLoader)
-            config["model"]["name"], config["data"]["path"], config["trainer"], config["overrides"]
+            config["model"]["name"], config["model"]["monitor"], config["data"], config["trainer"], config["overrides"]
+            return migrate_config(config)
         except (yaml.YAMLError, TypeError, KeyError) as error:
             raise LabError(f"{self.config_file} is damaged, or is not the config of a run.") from error
-        return config
 
     def write_config(self, config: Config) -> None:
         import yaml
@@ -89,6 +97,11 @@ def newest_first(root: Path = OUTPUTS) -> list[RunFolder]:
     return sorted(runs_under(root), key=lambda folder: folder.touched, reverse=True)
 
 
+def folder_of(checkpoint: Path) -> RunFolder:
+    """A stock ModelCheckpoint's files lie one level deeper than the lab's."""
+    return RunFolder(next((up for up in checkpoint.parents[:2] if up.name == "checkpoints"), checkpoint).parent)
+
+
 def is_sweep(path: Path) -> bool:
     return (path / SWEEP_PLAN).is_file()
 
@@ -102,16 +115,46 @@ def find_checkpoint(run: str | os.PathLike[str]) -> Path:
     for checkpoint in (folder.best, folder.last):
         if checkpoint.is_file():
             return checkpoint
-    if run in models.names():
-        for folder in newest_first():
-            if folder.finished and folder.config()["model"]["name"] == run:
-                return folder.best
-        raise LabError(f"There is no finished {run} run under {OUTPUTS}/. Make one with: lab train model={run}")
     if folder.holds_run:
         raise LabError(f"{path} has no checkpoint yet. Go on with: lab resume {typed(path)}")
+    if len(path.parts) == 1 and (chosen := _latest_of(str(run))):
+        note(f"Using {typed(chosen.path)}")
+        return chosen.best
+    built_in = sorted(file.stem for file in (bundled.CONF / "model").glob("*.yaml"))
+    if run in built_in:
+        raise LabError(f"There is no finished {run} run under {OUTPUTS}/. Make one with: lab train model={run}")
     if job := next(runs_under(path), None):
         raise LabError(f"{path} is a folder of runs. Name one of them, such as {typed(job.path)}")
-    raise LabError(f"{run} is not a run folder, a checkpoint or a model's name ({', '.join(models.names())}).")
+    raise LabError(f"{run} is not a run folder, a checkpoint or a model's name ({', '.join(built_in)}).")
+
+
+def _latest_of(model: str) -> RunFolder | None:
+    """The latest run of this model that has ever finished or, if it is a sweep's job, the best of its rivals there."""
+    for latest, config, _ in _finished_runs(newest_first(), model):
+        if not (sweep := next(filter(is_sweep, latest.path.parents), None)):
+            return latest
+        jobs = {job: metrics for job, _, metrics in _finished_runs(runs_under(sweep), model)}
+        monitor = config["model"]["monitor"]
+        sign = 1 if (direction(monitor) or config["model"]["monitor_mode"]) == "min" else -1
+        ranked = sorted((job for job in jobs if monitor in jobs[job]), key=lambda job: sign * jobs[job][monitor])
+        return next((job for job in ranked if _task(job) == _task(latest)), latest)
+    return None
+
+
+def _finished_runs(folders: Iterable[RunFolder], model: str) -> Iterator[tuple[RunFolder, Config, dict[str, float]]]:
+    for folder in folders:
+        with suppress(LabError, OSError, ValueError):  # one damaged folder must not hide the others
+            metrics = json.loads((folder.metrics_file if folder.finished else folder.earlier_metrics_file).read_bytes())
+            config = folder.config()
+            if config["model"]["name"] == model and not config["trainer"].get("fast_dev_run"):
+                checkpoints.read(folder.best)
+                yield folder, config, metrics
+
+
+def _task(folder: RunFolder) -> tuple[object, ...]:
+    """Metrics can be compared only between runs for which this is equal."""
+    stored = checkpoints.read(folder.best, "fingerprint", "task", "snapshot")
+    return stored["fingerprint"], stored["task"], set(stored["snapshot"]["tokens"])
 
 
 def typed(path: Path) -> str:

@@ -1,57 +1,60 @@
-"""The LightningModule that each model extends. It makes any model resume exactly, on any number of processes."""
+"""The LightningModule that the built-in models extend. It resumes to the bit from any step."""
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from lightning import LightningModule
 from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
-from lab.core.config import Config
-from lab.runs import checkpoints
+from lab.core.config import Config, map_leaves
+from lab.core.errors import LabError
+from lab.runs.migration import migrate_checkpoint
 from lab.runs.snapshot import Snapshot
-from lab.training.data import Batch, LabData
-from lab.training.ranks import Ranks, reunite
+from lab.training.data import Batch, LabData, Vocabulary, global_seed
+from lab.training.nodes import instantiate
+from lab.training.ranks import Ranks, interleave
 
 Rows = dict[str, Tensor]
 Metrics = dict[str, float]
-
-
-@dataclass
-class Progress:
-    step: int = 0  # training batches done
-    total: int = 0  # and in the whole schedule
-    seconds: float = 0.0  # spent in the Trainer
-    parameters: int = 0  # trainable
-    metrics: Metrics = field(default_factory=dict)  # of the present weights; empty once they have trained on
-    notes: dict[str, str] = field(default_factory=dict)  # from the latest validation
-    history: list[Metrics] = field(default_factory=list)  # "step", "epoch" and the metrics of every validation
+Weights = dict[str, np.ndarray]
+RATES = ("lr", "initial_lr", "max_lr", "min_lr", "base_lrs", "_last_lr")  # where torch keeps multiples of the rate
 
 
 class LabModule(LightningModule, ABC):
-    """A model writes `training_step`, which returns the loss, `configure_optimizers`, and the methods up to `notes`."""
+    """A model lists its settings as its first base class, and writes `training_step` and the abstract methods."""
 
     net: nn.Module
+    data: Any  # a LabData, from `prepare` on
+    optimizer: Any
+    scheduler: Any
+    scheduler_interval: Any
+    settings: Callable[[], Config]
 
-    def __init__(self, config: Config, data: LabData) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.config, self.data = config, data
-        self.progress = Progress()
-        self.ranks = Ranks()
-        self.carried: Tensor | None = None  # (rows, ...): what one batch hands to the next; None as evaluation starts
+        self.seed, self.ranks = global_seed(), Ranks()
+        self.monitor, self.monitor_mode = "val/loss", "min"  # for a plateau scheduler
+        self.vocabulary: Vocabulary = {}
+        self.batches_done, self.total_steps = 0, math.inf
+        self.hidden_state: Tensor | None = None  # (rows, ...), from one batch to the next; None as evaluation starts
+        self.examples: dict[
+            str, np.ndarray
+        ] = {}  # for sweeps: `summarise` leaves each validation example's result here
+        self._note_settings()
 
-    @classmethod
-    def settle(cls, config: Config, data: Any) -> None:
-        """Fill in the config values that are null until the data is known."""
+    @abstractmethod
+    def build(self) -> nn.Module:
+        """The network for `self.vocabulary`. There may be no data, as in `load_from_checkpoint`."""
 
-    def schedule(self, done: float) -> float:
-        """The factor on each learning rate once this share of training is done.
-
-        It has no state, so a finished run that is given more epochs rejoins the longer schedule and learns again.
-        """
-        return 1.0
+    @abstractmethod
+    def own_optimizer(self) -> Optimizer:
+        """Used unless `optimizer` is a node or a function."""
 
     @abstractmethod
     def measure(self, batch: Batch) -> Rows:
@@ -67,20 +70,119 @@ class LabModule(LightningModule, ABC):
     @abstractmethod
     def snapshot(self) -> Snapshot: ...
 
-    def notes(self) -> dict[str, str]:
-        """Samples for TensorBoard and the report, by title. Called after each validation."""
-        return {}
+    def resolve_defaults(self) -> None:
+        """Fill in the settings, of the module and of `self.data`, that are None until the data is known."""
+
+    def default_epochs(self) -> int:
+        """What the lab takes for trainer.max_epochs=null."""
+        return 10
+
+    def initialise(self) -> None:
+        """Give a new network its starting weights from `self.data`."""
+
+    def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
+        """Take over weights that were trained on `vocabulary`, from which `self.vocabulary` may have grown."""
+        self.net.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+
+    def schedule(self, done: float) -> float:
+        """The factor on the learning rate once this share of training is done, unless there is a `scheduler`."""
+        return 1.0
+
+    def task(self) -> str:
+        """What the metrics measure, beyond data and vocabulary. Runs that differ in it are not ranked together."""
+        return ""
+
+    def embedding(self) -> tuple[list[str], Tensor]:
+        snapshot = self.snapshot()
+        return snapshot.tokens, torch.from_numpy(snapshot.vectors.copy())
+
+    # Building
+
+    def prepare(self, data: LabData, weights: Weights | None = None, fine_tuning: bool = False) -> None:
+        """Read the data and build the network for it. Weights that the module has, or is given, are kept."""
+        if getattr(self, "data", None) is data:
+            return
+        if weights is None and hasattr(self, "net"):
+            weights = {name: weight.cpu().numpy() for name, weight in self.net.state_dict().items()}
+        data.read(self, fine_tuning)
+        earlier, self.vocabulary, self.data = self.vocabulary, data.vocabulary, data
+        if trains := list(data.source) != ["test"]:
+            self.resolve_defaults()
+        if not data.held_out:
+            self.monitor = self.monitor.replace("val/", "train/", 1)
+        self._note_settings()
+        self.net = self.build()
+        if trains:
+            self.initialise()
+        if weights:
+            self.load_weights(weights, earlier)
+
+    def setup(self, stage: str) -> None:
+        if not isinstance(data := self.trainer.datamodule, LabData):  # type: ignore[attr-defined]
+            raise LabError(
+                f"{type(self).__name__} takes its vocabulary from its own DataModule. Pass that to the Trainer."
+            )
+        self.ranks = Ranks(self.trainer.global_rank, self.trainer.world_size)
+        self.prepare(data, fine_tuning=stage == "fit")
+
+    def _note_settings(self) -> None:
+        # Only plain values, so that loading a checkpoint never builds an object that it names.
+        plain = {
+            key: value for key, value in self.settings().items() if not isinstance(value, dict) and not callable(value)
+        }
+        self.hparams.update(plain)
 
     # Training
 
-    def setup(self, stage: str) -> None:
-        self.ranks = Ranks(self.trainer.global_rank, self.trainer.world_size)
+    def configure_optimizers(self) -> Any:
+        if self.optimizer is None or isinstance(self.optimizer, str):
+            optimizer = self.own_optimizer()
+        else:
+            optimizer = _built(self.optimizer, "model.optimizer", self.parameters(), lr=self.hparams["lr"])
+        if self.scheduler is None:
+            scheduler, interval = _OwnSchedule(optimizer, self._factor), "step"
+        else:
+            scheduler = _built(self.scheduler, "model.scheduler", optimizer, **self._plateau_mode())
+            interval = self.scheduler_interval
+        schedule = {"scheduler": scheduler, "interval": interval}
+        if isinstance(scheduler, ReduceLROnPlateau):
+            schedule |= {"interval": "epoch", "monitor": self.monitor, "strict": False}
+        return {"optimizer": optimizer, "lr_scheduler": schedule}
+
+    def _plateau_mode(self) -> Config:
+        named = self.scheduler.get("_target_", "") if isinstance(self.scheduler, dict) else ""
+        return {"mode": self.monitor_mode} if named.endswith("Plateau") else {}
+
+    def _factor(self, step: int) -> float:
+        return self.schedule(step / self.total_steps) if self.total_steps < math.inf else 1.0
+
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if not isinstance(scheduler, ReduceLROnPlateau):  # Lightning would step that one after the checkpoint is saved
+            scheduler.step()
+
+    def on_train_start(self) -> None:
+        self.total_steps = self.trainer.estimated_stepping_batches
+        for config in self.trainer.lr_scheduler_configs:
+            if isinstance(config.scheduler, _OwnSchedule):
+                config.scheduler.go_to(self.global_step)
 
     def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
         if self.trainer.training:
             self._batch_rows = len(batch[0])
         # Every process must take part in every training step, even if that repeats a row.
-        return tuple(self.ranks.share(rows, at_least_one=self.trainer.training) for rows in batch)
+        return tuple(self.ranks.shard(rows, at_least_one=self.trainer.training) for rows in batch)
+
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        seed = hash((self.seed, self.batches_done, self.global_rank))  # the same in every process and run
+        torch.default_generator.manual_seed(seed)  # a hundred times cheaper than torch.manual_seed
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(seed)
+        self.batches_done += 1
+
+    def on_before_backward(self, loss: Tensor) -> None:
+        if self.data.held_out:  # or the name is that of the loss on the training sample
+            loss = loss.detach() * self.trainer.accumulate_grad_batches
+            self.log("train/loss", loss, on_step=True, on_epoch=False, batch_size=1)
 
     # Evaluation
 
@@ -90,18 +192,23 @@ class LabModule(LightningModule, ABC):
 
     def on_validation_epoch_start(self) -> None:
         self._measured: list[Rows] = []
-        self._carried_in_training, self.carried = self.carried, None
+        self._training_state, self.hidden_state = self.hidden_state, None
 
     def on_validation_epoch_end(self) -> None:
-        self.carried = self._carried_in_training
-        split = "test" if self.trainer.testing else "val"
+        self.hidden_state = self._training_state
         mine = [{name: values.cpu() for name, values in rows.items()} for rows in self._measured]
         batches = list(zip(*self.ranks.gather(mine), strict=True))  # [batch][rank]
         rows = {
-            name: torch.cat([reunite([share[name] for share in shares if share]) for shares in batches])
+            name: torch.cat([interleave([shard[name] for shard in shards if shard]) for shards in batches])
             for name in batches[0][0]
         }
-        self.progress.metrics |= {f"{split}/{name}": float(x) for name, x in self.summarise(split, rows).items()}
+        split = "test" if self.trainer.testing else "val"
+        prefix = split if self.data.held_out else "train"
+        metrics = {f"{prefix}/{name}": float(value) for name, value in self.summarise(split, rows).items()}
+        self.log_dict(metrics, batch_size=1)  # every process has the same figures
+        for config in self.trainer.lr_scheduler_configs if not self.trainer.sanity_checking else ():
+            if config.reduce_on_plateau and self.trainer.state.fn == "fit":
+                config.scheduler.step(self.trainer.callback_metrics.get(self.monitor, math.nan))  # type: ignore[arg-type]
 
     test_step = validation_step
     on_test_epoch_start = on_validation_epoch_start
@@ -110,26 +217,51 @@ class LabModule(LightningModule, ABC):
     # Checkpoints
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        carried = None
-        if self.carried is not None:
-            carried = reunite(self.ranks.gather(self.carried.detach().cpu()))[: self._batch_rows]
-        with torch.no_grad():
-            ours = {
-                "format_version": checkpoints.FORMAT_VERSION,
-                "config": self.config,
-                "fingerprint": self.data.fingerprint,
-                "vocabulary": self.data.vocabulary,
-                "snapshot": vars(self.snapshot()),
-                "progress": vars(self.progress),
-                "carried": carried,
-            }
-        checkpoint |= checkpoints.map_leaves(ours, np.ndarray, lambda array: torch.from_numpy(array.copy()))
+        state = self.hidden_state
+        if state is not None:
+            state = interleave(self.ranks.gather(state.detach().cpu()))[: self._batch_rows]
+        vocabulary = map_leaves(self.vocabulary, np.ndarray, lambda array: torch.from_numpy(array.copy()))
+        checkpoint |= {"vocabulary": vocabulary, "carried": state, "batches_done": self.batches_done}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.progress = Progress(**checkpoint["progress"])
-        if (carried := checkpoint["carried"]) is not None:
-            self._batch_rows = len(carried)
-            self.carried = self.ranks.share(carried, at_least_one=True).to(self.trainer.strategy.root_device)
+        if not hasattr(self, "net"):  # `load_from_checkpoint`
+            if checkpoint.get("format_version") == 1:  # it kept its settings in the config alone
+                stored = migrate_checkpoint(checkpoint)["hyper_parameters"]
+                vars(self).update({key: stored[key] for key in self.settings() if key in stored})
+                self._note_settings()
+            if any(isinstance(value, dict) for value in checkpoint["hyper_parameters"].values()):
+                raise LabError("This checkpoint's settings name code. The lab opens only checkpoints of plain data.")
+            self.vocabulary = map_leaves(checkpoint["vocabulary"], Tensor, lambda tensor: tensor.cpu().numpy())
+            self.net = self.build()
+        elif self.trainer.state.fn == "fit":
+            self._resume(migrate_checkpoint(checkpoint))
 
-    def load_weights(self, weights: dict[str, np.ndarray]) -> None:
-        self.net.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    def _resume(self, checkpoint: dict[str, Any]) -> None:
+        self.batches_done = checkpoint["batches_done"]
+        if (state := checkpoint["carried"]) is not None:
+            self._batch_rows = len(state)
+            self.hidden_state = self.ranks.shard(state, at_least_one=True).to(self.trainer.strategy.root_device)
+        # Lightning would restore the old rate without a word.
+        if (before := checkpoint["hyper_parameters"].get("lr")) and before != self.hparams["lr"]:
+            for each in [*checkpoint["optimizer_states"][0]["param_groups"], *checkpoint["lr_schedulers"]]:
+                for key in each.keys() & RATES:
+                    each[key] = (np.array(each[key]) * self.hparams["lr"] / before).tolist()
+
+
+class _OwnSchedule(LambdaLR):
+    """It has no state, so a finished run that is given more epochs rejoins the longer schedule and learns again."""
+
+    def go_to(self, step: int) -> None:
+        self.last_epoch = step
+        for group, rate in zip(self.optimizer.param_groups, self.base_lrs, strict=True):
+            group["lr"] = rate * self.lr_lambdas[0](step)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        pass
+
+
+def _built(setting: Any, key: str, first: Any, **defaults: Any) -> Any:
+    return setting(first, **defaults) if callable(setting) else instantiate(setting, key, first, **defaults)

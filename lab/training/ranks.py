@@ -1,4 +1,4 @@
-"""Sharing rows and decisions between the processes of one run. With one process, none of it costs anything."""
+"""Sharding rows and gathering results between the processes of one run. With one process, none of it costs anything."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ class Ranks:
         # A group on the CPU, so that agreeing on a flag never waits for a GPU.
         self.group = dist.new_group(backend="gloo") if count > 1 else None
 
-    def share(self, rows: Tensor, at_least_one: bool = False) -> Tensor:
+    def shard(self, rows: Tensor, at_least_one: bool = False) -> Tensor:
         if self.count == 1:
             return rows
         first = self.rank % len(rows) if at_least_one else self.rank
@@ -36,9 +36,9 @@ class Ranks:
         return flags.tolist()
 
 
-def reunite(shares: Sequence[Tensor]) -> Tensor:
-    """The rows that `Ranks.share` dealt out, in their first order."""
-    rows = shares[0].new_empty(sum(map(len, shares)), *shares[0].shape[1:])
-    for rank, share in enumerate(shares):
-        rows[rank :: len(shares)] = share
+def interleave(shards: Sequence[Tensor]) -> Tensor:
+    """The rows that `Ranks.shard` dealt out, in their first order."""
+    rows = shards[0].new_empty(sum(map(len, shards)), *shards[0].shape[1:])
+    for rank, shard in enumerate(shards):
+        rows[rank :: len(shards)] = shard
     return rows

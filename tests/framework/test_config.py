@@ -29,7 +29,7 @@ from lab.core.errors import LabError
         (["data.path=missing.txt"], "There is no file or folder"),
         (["trainer.max_epoch=3"], "Did you mean 'max_epochs'"),
         (["trainer.devices=9999"], "more than this machine has"),
-        (["trainer.precision=bf16-true"], "Did you mean"),
+        (["trainer.precision=bf16-true"], "Use bf16-mixed"),
         (["trainer.max_time=60"], "DD:HH:MM:SS"),
         (["trainer.val_check_interval=100"], "Lightning refuses"),
         (["trainer.limit_val_batches=0.5"], "Lightning refuses"),

@@ -101,7 +101,7 @@ def test_a_checkpoint_is_plain_data_that_both_readers_agree_on(trained):
 def test_the_reader_follows_dtypes_offsets_and_strides(dtype):
     whole = torch.arange(24).reshape(4, 6).to(dtype)
     tensors = [whole, whole.T, whole[1:, ::2], whole[2, 3], whole[:0]]
-    torch.save({"format_version": 1, "tensors": tensors}, "file.ckpt")
+    torch.save({"format_version": 2, "tensors": tensors}, "file.ckpt")
     read = checkpoints.read(Path("file.ckpt"), "tensors")["tensors"]
     assert [array.tolist() for array in read] == [tensor.tolist() for tensor in tensors]
 
@@ -130,7 +130,7 @@ def test_code_named_in_a_checkpoint_is_not_run(stopped):
     ("section", "key", "value"),
     [
         ("data", "path", "${oc.env:SECRET}"),
-        ("model", "name", "os"),
+        ("model", "_target_", "os.mkdir"),
         ("trainer", "callbacks", [{"_target_": "os.mkdir", "path": "made"}]),
         ("trainer", "profiler", {"_target_": "os.mkdir", "path": "made"}),
     ],

@@ -6,11 +6,15 @@ from pathlib import Path
 
 import pytest
 import torch
+from lightning import Trainer
 
 import lab
 from lab.core.errors import LabError, Stopped
-from lab.training import evaluation, ranks
-from lab.training.fit import prepare
+from lab.models.emoji2vec.data import Emoji2VecData
+from lab.models.emoji2vec.module import Emoji2Vec
+from lab.models.script_lstm.data import ScriptLSTMData
+from lab.models.script_lstm.module import ScriptLSTM
+from lab.training import ranks
 
 TWO = ["trainer=cpu", "trainer.devices=2"]
 
@@ -21,9 +25,9 @@ def test_shared_rows_come_back_in_order(rows):
     for rank in range(3):
         group = ranks.Ranks()
         group.rank, group.count = rank, 3
-        shares.append(group.share(whole))
-        assert len(group.share(whole, at_least_one=True)) >= 1
-    assert torch.equal(ranks.reunite(shares), whole)
+        shares.append(group.shard(whole))
+        assert len(group.shard(whole, at_least_one=True)) >= 1
+    assert torch.equal(ranks.interleave(shares), whole)
 
 
 @pytest.mark.parametrize(("model", "batch"), [("emoji2vec", 15), ("script_lstm", 5)])
@@ -31,9 +35,10 @@ def test_two_processes_share_the_rows_and_measure_what_one_does(model, batch, ti
     log = watch()
     run = lab.train([*tiny[model], *TWO, f"data.batch_size={batch}", "trainer.max_epochs=1"])
     assert (log.rows(0)[0], log.rows(1)[0]) == (batch // 2 + 1, batch // 2)
-    shared, run.progress["metrics"] = run.progress["metrics"], {}
-    alone = evaluation.measure(run, prepare(run.config, run.checkpoint))
-    assert shared == pytest.approx({name: alone[name] for name in shared}, rel=1e-5)
+    data = {"emoji2vec": Emoji2VecData, "script_lstm": ScriptLSTMData}[model](path=run.config["data"]["path"])
+    module = {"emoji2vec": Emoji2Vec, "script_lstm": ScriptLSTM}[model].load_from_checkpoint(run.checkpoint)
+    (alone,) = Trainer(accelerator="cpu", logger=False).validate(module, data, verbose=False)
+    assert run.progress["metrics"] == pytest.approx(alone, rel=1e-5)
 
 
 def test_a_run_goes_on_with_another_number_of_devices(tiny, watch):

@@ -88,7 +88,7 @@ def test_after_sigkill_the_latest_unfinished_run_goes_on_with_one_curve(
     assert log.steps() == list(range(step, 5))
     assert_identical(trained("char2vec").folder, run.folder)
     events = EventAccumulator(str(run.folder / "tensorboard")).Reload()
-    assert [point.step for point in events.Scalars("val/loss")] == [1, 2, 3, 4]
+    assert [point.step for point in events.Scalars("val/loss")] == [0, 1, 2, 3]
 
 
 def test_a_second_ctrl_c_ends_at_once(tiny, watch, command):

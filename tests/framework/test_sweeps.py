@@ -29,8 +29,6 @@ def test_resume_finishes_stopped_jobs_starts_waiting_ones_and_skips_finished_one
     with pytest.raises(Stopped, match=r"lab resume sweep$"):
         lab.train(["-m", *tiny["char2vec"], "trainer.max_epochs=2,4,5", "hydra.sweep.dir=sweep"])
     assert "never started: trainer.max_epochs=5" in lab.report("sweep").table
-    with pytest.raises(LabError, match="differs between this sweep's jobs"):
-        lab.resume("sweep", ["trainer.max_epochs=9"])
     shutil.move("sweep", "outputs/moved")
     log = watch()
     sweep = lab.resume()

@@ -2,7 +2,7 @@ app_name: lab train
 header: ""
 footer: ""
 template: |
-  usage: lab train [-m] [--config-dir DIR] [--cfg job] [OVERRIDE ...]
+  usage: lab train [-m] [--config-dir DIR] [--trust] [--cfg job] [OVERRIDE ...]
 
     lab train data.path=book.txt
     lab train model=script_lstm dataset=shakespeare trainer.max_epochs=3

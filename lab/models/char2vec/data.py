@@ -10,16 +10,17 @@ from lab.core import cache
 from lab.core.errors import LabError
 from lab.formats import stretches, text
 from lab.formats.datasets import name_of
+from lab.models.char2vec.config import Char2VecDataSettings
 from lab.models.char2vec.counting import BOUNDARY, Counter, Counts, contexts
 from lab.training.data import Batch, LabData, Vocabulary
 
 COUNTER_KEYS = ("window", "keep_case", "keep_digits", "keep_punctuation")
 
 
-class LetterData(LabData):
-    def load(self, vocabulary: Vocabulary | None) -> Vocabulary:
+class Char2VecData(Char2VecDataSettings, LabData):
+    def load(self, vocabulary: Vocabulary | None, model: object) -> Vocabulary:
         letters = vocabulary["letters"] if vocabulary else None
-        settings = {key: value for key, value in self.config["data"].items() if key != "path"}
+        settings = {key: value for key, value in self.settings().items() if key not in ("path", "data_dir")}
         entry = cache.cached([self.fingerprint, settings, letters], lambda: self._count(letters))
         size = len(entry["letters"])
         self.shares = {}  # of all pairs in a split, as `contexts` lays them out
@@ -27,13 +28,15 @@ class LetterData(LabData):
             counts, rows, columns = entry[split]
             shape = (size, 2 * settings["window"] * (size + 1))
             self.shares[split] = sparse.csr_array((counts / counts.sum(), (rows, columns)), shape)
-        return vocabulary or {"letters": entry["letters"], "frequencies": entry["frequencies"]}
+        return (vocabulary or {"letters": entry["letters"], "frequencies": entry["frequencies"]}) | {
+            "window": self.window
+        }
 
     def batches(self, split: str, rng: np.random.Generator) -> list[Batch]:
         return [(torch.arange(len(self.vocabulary["letters"])),)]
 
     def _count(self, letters: list[str] | None) -> cache.Entry:
-        settings = self.config["data"]
+        settings = self.settings()
         counter = Counter(*(settings[key] for key in COUNTER_KEYS))
         counts: dict[str, Counts] = defaultdict(Counts)
         counter.encode("".join(letters or []))  # so that each letter of a given alphabet has an id

@@ -15,10 +15,11 @@ from lab.core.errors import LabError, note
 from lab.core.vectors import SCORES_AT_ONCE
 from lab.formats.tables import Pair
 from lab.models.emoji2vec import spelling
+from lab.models.emoji2vec.config import Emoji2VecDataSettings, Emoji2VecSettings
 from lab.models.emoji2vec.pairs import read_splits
 from lab.models.emoji2vec.readers import Pieces, SentenceReader, WordReader
 from lab.models.emoji2vec.sharing import starting_vectors
-from lab.models.emoji2vec.vocabulary import add_pairs, add_terms, empty, rows_to_show, terms_of
+from lab.models.emoji2vec.vocabulary import add_pairs, add_terms, empty, terms_of
 from lab.training.data import Batch, LabData, Vocabulary
 
 SAMPLE_QUERIES = ["time to celebrate", "a day at the beach", "something for breakfast", "I am so tired"]
@@ -47,10 +48,10 @@ class Batches(Sequence[Batch]):
         return tuple(map(torch.from_numpy, self.build(self.groups[index])))
 
 
-class DescriptionData(LabData):
-    def load(self, vocabulary: Vocabulary | None) -> Vocabulary:
-        options, vocabulary = self.config["data"], dict(vocabulary or empty())
-        model = self.config["model"]
+class Emoji2VecData(Emoji2VecDataSettings, LabData):
+    def load(self, vocabulary: Vocabulary | None, model: Any) -> Vocabulary:
+        options, vocabulary = self.settings(), dict(vocabulary or empty())
+        model = (model if isinstance(model, Emoji2VecSettings) else Emoji2VecSettings()).settings()
         if model["encoder"] == "bigru" and model["start"] == "descriptions":
             raise LabError("model.encoder=bigru has a space of its own, so it needs model.start=random.")
         if model["encoder"] == "sentence" and options["word_vectors"]:
@@ -63,7 +64,7 @@ class DescriptionData(LabData):
         self.texts = texts = {split: [pair.description for pair in pairs] for split, pairs in splits.items()}
 
         kind = SentenceReader if model["encoder"] == "sentence" else WordReader
-        self.reader = kind(self.config, vocabulary, texts)
+        self.reader = kind({"data": options, "model": model}, vocabulary, texts)
         self.examples = {
             split: Examples(
                 self.reader(texts[split]),
@@ -79,7 +80,6 @@ class DescriptionData(LabData):
                 add_pairs(vocabulary, "held_out", self.examples[split].true_pairs)
             self.queries = SAMPLE_QUERIES if options["path"] is None else list(dict.fromkeys(texts["val"]))[:4]
             self.query_pieces = torch.from_numpy(self.reader(self.queries)(np.arange(len(self.queries))))
-            self.shown = rows_to_show(vocabulary)
         true_pairs = [vocabulary["learned"], vocabulary["held_out"], *(e.true_pairs for e in self.examples.values())]
         self._true_codes = np.unique(_codes(*np.concatenate(true_pairs).T))
         # The pairs count too, because those of dataset=unicode come from packages, which get upgraded.
@@ -95,7 +95,7 @@ class DescriptionData(LabData):
             # False terms are as frequent as true ones, or the net would learn to say no to every rare term.
             false_terms = self._false_terms(examples.keys, terms, rng)
             # About as many steps for any amount of data, so that one learning rate serves all.
-            size = self.config["data"]["batch_size"] or int(np.clip(count // 24, 4, 2048))
+            size = self.batch_size or int(np.clip(count // 24, 4, 2048))
             return Batches(rng.permutation(count), size, lambda at: (examples.pieces(at), terms[at], false_terms[at]))
         if holds.all():  # each description comes once more, with a false term
             others = self._false_terms(examples.keys, np.arange(len(self.rows)), rng)

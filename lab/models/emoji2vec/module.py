@@ -1,48 +1,53 @@
 """The one LightningModule of all three recipes."""
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lab.core.config import Config
 from lab.core.labels import visible
 from lab.models.emoji2vec import metrics
-from lab.models.emoji2vec.data import DescriptionData
+from lab.models.emoji2vec.config import Emoji2VecSettings
+from lab.models.emoji2vec.data import Emoji2VecData
 from lab.models.emoji2vec.net import Dense, Net, Softmax
+from lab.models.emoji2vec.vocabulary import rows_to_show
 from lab.runs.snapshot import Snapshot
-from lab.training.data import Batch
-from lab.training.module import LabModule, Metrics, Rows
+from lab.training.data import Batch, Vocabulary
+from lab.training.module import LabModule, Metrics, Rows, Weights
 
 MOST_RIVALS = 8192  # past this many terms, each step's softmax takes a sample of them
 
 
-class Emoji2Vec(LabModule):
-    data: DescriptionData
+class Emoji2Vec(Emoji2VecSettings, LabModule):
+    data: Emoji2VecData
     net: Net
 
-    def __init__(self, config: Config, data: DescriptionData) -> None:
-        super().__init__(config, data)
-        self.terms: list[str] = data.vocabulary["terms"]
-        self.net = Net(len(self.terms), data.reader.width, config["model"])
-        if config["model"]["start"] == "descriptions" and "train" in data.examples:
-            self.net.start_from(data.start)
+    def build(self) -> Net:
+        self.terms: list[str] = self.vocabulary["terms"]
+        self.shown = rows_to_show(self.vocabulary)
+        width = self.vocabulary["centre" if "centre" in self.vocabulary else "word_vectors"].shape[-1]
+        return Net(len(self.terms), width, self.settings())
 
-    @classmethod
-    def settle(cls, config: Config, data: DescriptionData) -> None:
-        model = config["model"]
-        model["encoding_dim"] = model["encoding_dim"] or data.reader.width
+    def resolve_defaults(self) -> None:
+        self.encoding_dim = self.encoding_dim or self.data.reader.width
 
-    def load_weights(self, weights: dict[str, np.ndarray]) -> None:
+    def initialise(self) -> None:
+        if self.start == "descriptions":
+            self.net.start_from(self.data.start)
+
+    def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
         vectors = self.net.vectors.detach().numpy().copy()
         vectors[: len(weights["vectors"])] = weights["vectors"]  # terms that are new since then keep their start
-        super().load_weights(weights | {"vectors": vectors})
+        super().load_weights(weights | {"vectors": vectors}, vocabulary)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.config["model"]["lr"], fused=True)
+    def task(self) -> str:
+        return self.scorer
+
+    def own_optimizer(self) -> torch.optim.Optimizer:
+        # Lightning refuses to clip the gradients of a fused optimiser under mixed precision.
+        return torch.optim.Adam(self.parameters(), self.lr, fused=not self.trainer.gradient_clip_val)
 
     def schedule(self, done: float) -> float:
-        return 1 - done if self.config["model"]["lr_decay"] else 1.0
+        return 1 - done if self.lr_decay else 1.0
 
     def training_step(self, batch: Batch) -> Tensor:
         pieces, true, false = batch
@@ -87,12 +92,11 @@ class Emoji2Vec(LabModule):
         vectors = self.net.vectors.detach()
         if isinstance(self.net.scorer, Softmax):
             vectors = self.net.scorer.points(vectors)
-        names = self.data.vocabulary["names"]
-        return Snapshot(self.terms, vectors.float().cpu().numpy(), {"name": names}, self.data.shown)
+        names = self.vocabulary["names"]
+        return Snapshot(self.terms, vectors.float().cpu().numpy(), {"name": names}, self.shown)
 
-    @torch.no_grad()
-    def notes(self) -> dict[str, str]:
-        shown = self.data.shown
+    def samples(self) -> dict[str, str]:
+        shown = self.shown
         descriptions = self.net.encoder(self.data.query_pieces.to(self.device))
         best = self.net.scorer.every(descriptions, self.net.vectors[shown]).topk(min(6, len(shown))).indices.tolist()
         answers = ("  ".join(visible(self.terms[shown[place]]) for place in places) for places in best)

@@ -13,12 +13,12 @@ from lab.models.emoji2vec import spelling
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred
 from lab.models.emoji2vec.vocabulary import terms_of
 from lab.models.emoji2vec.words import Lexicon
-from lab.runs.run import Run
+from lab.models.run import ModelRun
 
 _ASKS_FOR_TONE = re.compile(r"skin[ _-]?(tone|colou?r)|(light|medium|dark|brown|black|white|pale)[ _-]skin", re.I)
 
 
-class EmojiRun(Run):
+class EmojiRun(ModelRun):
     def example(self) -> list[str]:
         name = self.snapshot.metadata["name"][self.snapshot.rows_to_draw()[0]]
         return ["search", "a night at the movies" if self.config["data"]["path"] is None else name]

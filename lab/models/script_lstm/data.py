@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from lab.core import cache
-from lab.models.script_lstm import corpus
+from lab.models.script_lstm import corpus, sizing
+from lab.models.script_lstm.config import ScriptLSTMDataSettings
 from lab.models.script_lstm.tokens import NEWLINE, UNKNOWN
 from lab.training.data import Batch, LabData, Vocabulary
 
@@ -18,21 +19,23 @@ SPLITS = ("train", "val", "test")
 HELD_OUT_ROW, HELD_OUT_ROWS, HELD_OUT_STEPS = 4096, 32, 128
 
 
-class ScriptData(LabData):
-    def load(self, vocabulary: Vocabulary | None) -> Vocabulary:
+class ScriptLSTMData(ScriptLSTMDataSettings, LabData):
+    def load(self, vocabulary: Vocabulary | None, model: object) -> Vocabulary:
         tokens = vocabulary["tokens"] if vocabulary else None
-        settings = {key: self.config["data"][key] for key in ("encoding", "tokens", "min_count", "max_vocabulary")}
+        settings = {key: getattr(self, key) for key in ("encoding", "tokens", "min_count", "max_vocabulary")}
         entry = cache.cached([self.fingerprint, settings, tokens], lambda: corpus.read(self.source, settings, tokens))
         self.ids: dict[str, np.ndarray] = {split: entry.pop(split) for split in SPLITS if split in entry}
         vocabulary = (vocabulary or {}) | entry  # a fine-tuned model keeps its tokens, and takes on new habits
         self.newline, self.unknown = map(vocabulary["tokens"].index, (NEWLINE, UNKNOWN))
-        return vocabulary
+        if "train" in self.ids:
+            self.batch_size = self.batch_size or int(sizing.default("batch_size", len(self.ids["train"])))
+        return vocabulary | {"kind": self.tokens}
 
     def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:
         ids = self.ids[split]
         if split == "train":
-            rows = min(self.config["data"]["batch_size"], len(ids))
-            steps = min(self.config["data"]["sequence_length"], len(ids) // rows)
+            rows = min(self.batch_size or 1, len(ids))
+            steps = min(self.sequence_length, len(ids) // rows)
             # The text is a ring, which each epoch enters at another place.
             starts = rng.integers(len(ids)) + np.arange(rows) * len(ids) // rows
             return _Windows(ids, starts, steps, count=round(len(ids) / (rows * steps)))

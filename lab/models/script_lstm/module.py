@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lab.core.config import Config
-from lab.core.errors import note
+from lab.core.errors import LabError, note
 from lab.models.script_lstm import recency, sizing
 from lab.models.script_lstm.author import Author
-from lab.models.script_lstm.data import PADDING, ScriptData
+from lab.models.script_lstm.config import ScriptLSTMSettings
+from lab.models.script_lstm.data import PADDING, ScriptLSTMData
 from lab.models.script_lstm.net import LanguageModel
 from lab.models.script_lstm.optimizer import WhitenedAdamW
 from lab.models.script_lstm.recall import Recall
@@ -21,26 +21,31 @@ MATRIX_RATE, MATRIX_DECAY = 0.032, 6  # factors on model.lr and model.weight_dec
 SAMPLE_WORDS = 60
 
 
-class ScriptLSTM(LabModule):
+class ScriptLSTM(ScriptLSTMSettings, LabModule):
     net: LanguageModel
-    data: ScriptData
+    data: ScriptLSTMData
 
-    def __init__(self, config: Config, data: ScriptData) -> None:
-        super().__init__(config, data)
-        self.settings = config["model"]
-        self.net = LanguageModel(torch.tensor(data.vocabulary["counts"], dtype=torch.float32), self.settings)
+    def build(self) -> LanguageModel:
+        return LanguageModel(torch.tensor(self.vocabulary["counts"], dtype=torch.float32), self.settings())
 
-    @classmethod
-    def settle(cls, config: Config, data: ScriptData) -> None:
-        sizing.settle(config, len(data.ids["train"]))
-        if config["init_from"] and (unknown := np.mean(data.ids["train"] == data.unknown)) > 0.1:
+    def default_epochs(self) -> int:
+        return int(sizing.default("max_epochs", len(self.data.ids["train"])))
+
+    def resolve_defaults(self) -> None:
+        data, own_optimizer = self.data, isinstance(self.optimizer, str)
+        if not own_optimizer and self.weight_decay is not None:
+            raise LabError("model.weight_decay is for the model's own optimisers. Use model.optimizer.weight_decay.")
+        for key in ("hidden_dim", "dropout", *(["weight_decay"] if own_optimizer else [])):
+            if getattr(self, key) is None:
+                setattr(self, key, sizing.default(key, len(data.ids["train"])))
+        if data.fine_tuning and (unknown := np.mean(data.ids["train"] == data.unknown)) > 0.1:
             note(
                 f"{unknown:.0%} of this corpus is not in the vocabulary of init_from, and can never be written. "
                 "A model trained with data.tokens=subwords can learn new words."
             )
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        lr, decay, whiten = self.settings["lr"], self.settings["weight_decay"], self.settings["optimizer"] == "whitened"
+    def own_optimizer(self) -> torch.optim.Optimizer:
+        lr, decay, whiten = self.lr, self.weight_decay or 0.0, self.optimizer == "whitened"
         weights = dict(self.net.named_parameters())
         vectors = [weights.pop(name) for name in list(weights) if weights[name].ndim == 1]
         matrices = [weights.pop(name) for name in list(weights) if name.startswith(("rnn.", "projection."))]
@@ -64,14 +69,14 @@ class ScriptLSTM(LabModule):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         if batch_idx == 0:
-            self.carried = None
+            self.hidden_state = None
         return -self._read(batch)[0].mean()
 
     def measure(self, batch: Batch) -> Rows:
-        starting = self.carried is None
+        starting = self.hidden_state is None
         log_p, states = self._read(batch)
         if starting:
-            self.recall = Recall(self.settings["cache_size"], like=states)
+            self.recall = Recall(self.cache_size, like=states)
         for_word, votes = self.recall(states, batch[1])
         return {"target": batch[1], "log_p": log_p, "for_word": for_word, "votes": votes}
 
@@ -81,6 +86,8 @@ class ScriptLSTM(LabModule):
         evidence = log_p.exp().clamp(min=1e-300).numpy(), for_word.numpy(), votes.numpy()
         if split == "val":
             self.net.cache_settings.copy_(torch.tensor(recency.tune(*evidence)))
+            windows = rows["log_p"][real.all(1)]  # neighbouring tokens are no independent examples
+            self.examples = {"val/loss": -windows.mean(1).numpy()}
         return {
             "loss": -log_p.mean().item(),
             "perplexity": (-log_p.mean()).exp().item(),
@@ -90,20 +97,24 @@ class ScriptLSTM(LabModule):
         }
 
     def snapshot(self) -> Snapshot:
-        vocabulary = self.data.vocabulary
+        vocabulary = self.vocabulary
         metadata = {"frequency": vocabulary["counts"].tolist(), "speaker": vocabulary["speakers"].tolist()}
         drawn = np.flatnonzero(vocabulary["counts"]).tolist()
-        return Snapshot(vocabulary["tokens"], self.net.table.detach().cpu().numpy(), metadata, drawn)
+        return Snapshot(
+            vocabulary["tokens"], self.net.table.detach().cpu().numpy(), metadata, drawn, colour_by="speaker"
+        )
 
-    def notes(self) -> dict[str, str]:
-        if not math.isfinite(self.progress.metrics["val/loss"]):
+    def samples(self) -> dict[str, str]:
+        if not all(map(math.isfinite, self.trainer.callback_metrics.values())):
             return {}
         weights = {name: weight.cpu().numpy() for name, weight in self.net.state_dict().items()}
-        author = Author(self.config, self.data.vocabulary, weights)
+        author = Author(
+            {"model": self.settings(), "data": {"tokens": self.vocabulary["kind"]}}, self.vocabulary, weights
+        )
         return {"Generated script": "".join(pieces[0] for pieces in author.write("", SAMPLE_WORDS, seed=0))}
 
     def _read(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The targets' log-probabilities and the states that predict them, rows first."""
         inputs, targets = (ids.T.clamp(min=0).contiguous() for ids in batch)
-        log_p, states, self.carried = self.net(inputs, targets, self.counted, self.carried)
+        log_p, states, self.hidden_state = self.net(inputs, targets, self.counted, self.hidden_state)
         return log_p.T, states.transpose(0, 1)

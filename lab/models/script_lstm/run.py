@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from lab.core.config import enforce, number, optional, whole
-from lab.runs.run import Run
+from lab.core.config import Range, check, refuse_unknown
+from lab.models.run import ModelRun
 
 if TYPE_CHECKING:
     from lab.models.script_lstm.author import Author
 
-RULES = {
-    "length": whole(0, 1_000_000),
-    "temperature": optional(number(0)),
-    "top_k": optional(whole(1, 10**9)),
-    "top_p": optional(number(1e-9, 1)),
-    "seed": optional(whole(0, 2**64 - 1)),
-    "samples": whole(1, 1000),
+OPTIONS = {
+    "length": Annotated[int, Range(0, 1_000_000)],
+    "temperature": Annotated[float, Range(0)] | None,
+    "top_k": Annotated[int, Range(1, 10**9)] | None,
+    "top_p": Annotated[float, Range(1e-9, 1)] | None,
+    "seed": Annotated[int, Range(0, 2**64 - 1)] | None,
+    "samples": Annotated[int, Range(1, 1000)],
 }
 
 
-class ScriptRun(Run):
+class ScriptRun(ModelRun):
     def generate(self, prime: str = "", length: int = 200, *, samples: int = 1, **options: Any) -> str | list[str]:
         """The prime and `length` more words; a list of such texts if `samples` is not 1.
 
@@ -39,7 +39,9 @@ class ScriptRun(Run):
         return ["generate", next((token for token, speaks in speakers if speaks), super().example()[1])]
 
     def _write(self, prime: str, **options: Any) -> Iterator[list[str]]:
-        enforce(options, RULES)
+        refuse_unknown(options, OPTIONS)
+        for name, value in options.items():
+            check(name, value, OPTIONS[name])
         return self._author.write(prime, **options)
 
     @cached_property

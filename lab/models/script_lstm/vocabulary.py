@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from lab.core.errors import LabError
 from lab.formats.speakers import MARK, mark_known, name_key
-from lab.models.script_lstm import MAX_VOCABULARY, subwords
+from lab.models.script_lstm import subwords
+from lab.models.script_lstm.config import MAX_VOCABULARY
 from lab.models.script_lstm.tokens import (
     NEWLINE,
     UNKNOWN,

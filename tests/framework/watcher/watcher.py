@@ -15,7 +15,7 @@ class Watcher(Callback):
     def on_train_batch_start(self, trainer, module, batch, batch_idx):
         if "WATCH_LOG" not in os.environ:
             return
-        step = module.progress.step + 1
+        step = getattr(module, "batches_done", trainer.global_step) + 1
         with open(os.environ["WATCH_LOG"], "a") as log:
             print(step, trainer.global_rank, len(batch[0]), os.getpid(), file=log)
         if step == int(os.environ["WATCH_STEP"]) and trainer.global_rank == trainer.world_size - 1:

@@ -1,0 +1,5 @@
+defaults:
+  - default
+
+lr_monitor:
+  _target_: lightning.pytorch.callbacks.LearningRateMonitor

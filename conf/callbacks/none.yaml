@@ -1,0 +1,1 @@
+# No projector and no samples. Checkpoints are always written.

@@ -1,0 +1,1 @@
+# No curves. The report still has those of validation.

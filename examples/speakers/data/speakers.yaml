@@ -1,0 +1,2 @@
+_target_: speakers.SpokenWords
+path: ???

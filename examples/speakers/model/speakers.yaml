@@ -1,0 +1,3 @@
+_target_: speakers.Speakers
+encoding_dim: 2
+lr: 0.05

@@ -1,0 +1,78 @@
+"""What Lightning's own resume gets wrong or leaves out."""
+
+import random
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import Callback, Trainer
+
+from lab.training.ranks import Ranks
+from lab.training.trainers import at_epoch_end, set_logger_step
+
+
+class StepLimit(Callback):
+    """Makes training end with a validation, and keeps `max_steps` from costing an epoch on resume."""
+
+    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        # Given both limits, Lightning restores a finished epoch as an unfinished one.
+        self.max_steps = trainer.max_steps
+        if trainer.ckpt_path:
+            trainer.fit_loop.epoch_loop.max_steps = -1
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        trainer.fit_loop.epoch_loop.max_steps = self.max_steps
+        self.resumed = trainer.ckpt_path is not None and len(trainer.optimizers) == 1
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        last_epoch_ends = trainer.current_epoch + 1 == trainer.max_epochs and trainer.is_last_batch
+        trainer.should_stop |= last_epoch_ends or 0 < self.max_steps <= trainer.global_step
+        if self.resumed and not (batch_idx + 1) % trainer.accumulate_grad_batches:
+            set_logger_step(trainer, trainer.global_step - 1)
+            self.resumed = False
+
+
+class EpochState(Callback):
+    """Lets any module go on from an epoch's end as if it had never stopped.
+
+    Lightning saves no random state, and steps a plateau scheduler only after the checkpoint has been written.
+    """
+
+    def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+        self.ranks, self.device = Ranks(trainer.global_rank, trainer.world_size), trainer.strategy.root_device
+        self.pending: dict[str, float] = {}
+
+    def on_save_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
+        _, keys, *rest = np.random.get_state()
+        state = {
+            "python": random.getstate(),
+            "numpy": ("MT19937", np.asarray(keys).tolist(), *rest),
+            "cpu": torch.get_rng_state(),
+        }
+        if self.device.type != "cpu":
+            state[self.device.type] = torch.get_device_module(self.device).get_rng_state()
+        logged = trainer.callback_metrics if at_epoch_end(trainer) else {}
+        checkpoint["epoch_state"] = {
+            "random": self.ranks.gather(state),
+            "logged": {k: float(x) for k, x in logged.items()},
+        }
+
+    def on_load_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
+        self.stored = checkpoint.get("epoch_state")
+
+    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        # Now, because Lightning draws the first epoch's order before it calls another hook.
+        if stored := getattr(self, "stored", None):
+            self.pending = stored["logged"]
+            for state in stored["random"][trainer.global_rank :][:1]:
+                random.setstate(state["python"])
+                np.random.set_state(state["numpy"])
+                torch.set_rng_state(state["cpu"])
+                if self.device.type != "cpu" and self.device.type in state:
+                    torch.get_device_module(self.device).set_rng_state(state[self.device.type])
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        for config in trainer.lr_scheduler_configs if module.automatic_optimization else ():
+            due = config.interval == "epoch" and not trainer.current_epoch % config.frequency
+            if config.reduce_on_plateau and due and config.monitor in self.pending:
+                module.lr_scheduler_step(config.scheduler, self.pending[config.monitor])

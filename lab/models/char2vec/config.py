@@ -1,0 +1,42 @@
+"""char2vec's settings: the keys under `model` and `data`, and the arguments of its two classes."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from lab.core.config import Range
+from lab.models import DataSettings, ModelSettings, Spec
+
+
+def _unset(value: Any) -> str | None:
+    return None if value is None else "char2vec is fitted by L-BFGS, whose line search finds the length of each step."
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Char2VecSettings(ModelSettings):
+    encoding_dim: Annotated[int, Range(1, 4096)] = 2
+    activation: Literal["tanh", "linear", "softmax"] = "tanh"
+    classes: Annotated[int, Range(1, 100)] = 4  # found by k-means; with softmax, each unit is a class
+    weight_decay: Annotated[float, Range(0)] = 1e-6  # singles out one of many equally good fits, so that seeds agree
+    iterations: Annotated[int, Range(1, 10_000)] = 60  # of L-BFGS in the last epoch; earlier ones have fewer
+    optimizer: Annotated[None, _unset] = None
+    scheduler: Annotated[None, _unset] = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Char2VecDataSettings(DataSettings):
+    dataset: Literal["sample", "shakespeare", "seinfeld"] = "sample"
+    window: Annotated[int, Range(1, 16)] = 1  # neighbours on each side
+    min_count: Annotated[int, Range(1)] = 5
+    keep_case: bool = False
+    keep_digits: bool = False
+    keep_punctuation: bool = False
+
+
+SPEC = Spec(
+    model=Char2VecSettings,
+    data=Char2VecDataSettings,
+    inherited=(
+        *(f"model.{key}" for key in ("encoding_dim", "activation")),
+        *(f"data.{key}" for key in ("window", "keep_case", "keep_digits", "keep_punctuation")),
+    ),
+)

@@ -1,0 +1,69 @@
+"""A trained model, opened for use. Models that can search or generate add that in a subclass."""
+
+import copy
+import pkgutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lab import models
+from lab.core.errors import LabError
+from lab.core.storage import os_errors_explained
+from lab.core.vectors import Matches
+from lab.runs.run import PathLike, Run, read
+
+
+def load(run: PathLike) -> "ModelRun":
+    """Open a run folder, a checkpoint, or the latest finished run of the model with this name."""
+    checkpoint, stored = read(run)
+    name = models.name_of(stored["config"]["model"])
+    return (_run_class(name) if name else ModelRun)(checkpoint, stored)
+
+
+def _run_class(name: str) -> type["ModelRun"]:
+    return pkgutil.resolve_name(models.spec(name).run)
+
+
+class ModelRun(Run):
+    @os_errors_explained()
+    def evaluate(
+        self,
+        file: PathLike | None = None,
+        encoding: str = "utf-8",
+        trust: bool = False,
+        config_dir: PathLike | None = None,
+    ) -> dict[str, float]:
+        """The metrics on the test split, or on the whole of `file`. A run without a test split gives those it has."""
+        if file is None and self.was_tested:
+            return {name: value for name, value in self.metrics.items() if name.startswith("test")} or self.metrics
+        from lab.runs.trust import require
+
+        config: dict[str, Any] = copy.deepcopy(self.config) | {"trainer": {}, "callbacks": {}, "logger": {}}
+        if config_dir:
+            config["code_dir"] = str(Path(config_dir).expanduser().absolute())
+        require(self.config, config, trust)
+        if file and models.name_of(config["data"]):
+            config["data"]["encoding"] = encoding  # the corpus's own would misread a UTF-8 file without a word
+        from lab.training.evaluation import evaluate
+
+        return evaluate(self, config, None if file is None else Path(file).expanduser())
+
+    def example(self) -> list[str]:
+        """A command worth trying on this run: its verb, and the arguments that follow RUN."""
+        return ["similar", next((token for token in self.tokens if token.isalpha()), self.tokens[0])]
+
+    def search(self, text: str, topn: int = 10) -> Matches:
+        raise self._unable("search")
+
+    def similar_words(self, *args: Any, **kwargs: Any) -> Matches:
+        raise self._unable("similar_words")
+
+    def generate(self, *args: Any, **kwargs: Any) -> Any:
+        raise self._unable("generate")
+
+    def stream(self, *args: Any, **kwargs: Any) -> Iterator[str]:
+        raise self._unable("generate")
+
+    def _unable(self, ability: str) -> LabError:
+        able = [name for name in models.names() if getattr(_run_class(name), ability) is not getattr(ModelRun, ability)]
+        return LabError(f"A {self.model} run has no `{ability}`. Use a run of {' or '.join(able)}.")

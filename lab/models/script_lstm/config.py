@@ -1,0 +1,51 @@
+"""script_lstm's settings: the keys under `model` and `data`, and the arguments of its two classes.
+
+Most of what is None here follows the size of the corpus. The run's config.yaml shows the value.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from lab.core.config import Range
+from lab.models import DataSettings, ModelSettings, Node, Spec
+
+MAX_VOCABULARY = 500_000
+Size = Annotated[int, Range(1, 4096)]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ScriptLSTMSettings(ModelSettings):
+    encoding_dim: Size = 192
+    hidden_dim: Size | None = None
+    layers: Annotated[int, Range(1, 5)] = 1
+    cell: Literal["lstm", "gru"] = "lstm"
+    dropout: Annotated[float, Range(0, 0.95)] | None = None
+    tied: bool = True  # the softmax scores words with their input vectors
+    softmax: Literal["banded", "full"] = "banded"  # adaptive or plain; both are exact
+    optimizer: Literal["whitened", "adamw"] | Node = "whitened"
+    lr: Annotated[float, Range(1e-9)] = 0.025
+    weight_decay: Annotated[float, Range(0)] | None = None
+    cache_size: Annotated[int, Range(1, 10_000)] = 1000  # recent tokens
+    temperature: Annotated[float, Range(0)] = 0.8  # this and top_k are the defaults of `lab generate`
+    top_k: Annotated[int, Range(1, MAX_VOCABULARY)] | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ScriptLSTMDataSettings(DataSettings):
+    dataset: Literal["sample", "shakespeare", "seinfeld"] = "sample"
+    tokens: Literal["words", "subwords", "whitespace"] = "words"
+    min_count: Annotated[int, Range(1)] = 2  # rarer words are unknown; whitespace keeps every word
+    max_vocabulary: Annotated[int, Range(10, MAX_VOCABULARY)] | None = None  # 50,000 words, or up to 8,000 subwords
+    batch_size: Size | None = None
+    sequence_length: Size = 32
+
+
+SPEC = Spec(
+    model=ScriptLSTMSettings,
+    data=ScriptLSTMDataSettings,
+    run="lab.models.script_lstm.run:ScriptRun",
+    inherited=(
+        *(f"model.{key}" for key in ("encoding_dim", "hidden_dim", "layers", "cell", "tied", "softmax")),
+        *(f"data.{key}" for key in ("tokens", "min_count", "max_vocabulary")),
+    ),
+)
