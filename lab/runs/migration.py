@@ -57,6 +57,9 @@ def migrate_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
         checkpoint["snapshot"] |= _SNAPSHOT_KEYS.get(name, {})
         if name == "char2vec":
             checkpoint["vocabulary"]["window"] = config["data"]["window"]
+        if name == "emoji2vec" and model["encoder"] == "sentence":
+            digest = checkpoint["fingerprint"].partition(":reader=")[2].partition(":")[0]
+            checkpoint["vocabulary"]["encoder"] = {"digest": digest}
         if name == "script_lstm":
             checkpoint["vocabulary"]["kind"] = config["data"]["tokens"]
         checkpoint["progress"]["stopped"] = False

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import lab
 from lab.core.errors import LabError
 from lab.core.vectors import unit
 from lab.models.emoji2vec import hub
@@ -58,6 +59,25 @@ def test_a_changed_encoder_is_noticed(copy_with, file):
     SentenceEncoder("encoder", identity)
     with pytest.raises(LabError, match="has changed since this run was trained"):
         SentenceEncoder(copy_with({file: {}}), identity)
+
+
+def test_every_use_of_a_run_notices_it(copy_with, descriptions):
+    overrides = ["model=emoji2vec", f"data.path={descriptions}", f"data.sentence_encoder={copy_with({})}"]
+    lab.train([*overrides, "trainer.max_epochs=1", "hydra.run.dir=run"])
+    copy_with({hub.POOLING: {"pooling_mode": "cls"}})
+    for use in (
+        lambda: lab.load("run").search("a pet"),
+        lambda: lab.load("run").evaluate(descriptions),
+        lambda: lab.resume("run", ["trainer.max_epochs=2"]),
+        lambda: lab.train([*overrides, "init_from=run", "hydra.run.dir=next"]),
+    ):
+        with pytest.raises(LabError, match="has changed since this run was trained"):
+            use()
+
+
+def test_a_run_of_format_1_knows_its_encoder(encoder):
+    run = lab.load(Path(__file__).parent.parent / "stored/format-1/emoji2vec")
+    assert run.vocabulary["encoder"] == {"digest": encoder.digest}
 
 
 def test_tensors_beside_the_graph_count_as_weights(copy_with):
