@@ -1,7 +1,6 @@
 """The charts of a group of comparable runs. Each is drawn once, for the page and for figures/."""
 
 import itertools
-import math
 from collections.abc import Iterable
 from functools import partial
 
@@ -11,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from lab.core.labels import visible
 from lab.reporting.comparison import Group, Setting, grouped, short
-from lab.reporting.figures import COLUMN, FAINT, PALETTE, Drawing, Spell, render, set_title
+from lab.reporting.figures import COLUMN, FAINT, PALETTE, Drawing, Spell, render, set_title, shortened
 from lab.reporting.recommendation import Answer
 
 
@@ -41,8 +40,8 @@ def _metric(answer: Answer, metric: str, axes: Axes, spell: Spell) -> None:
     for settings, label, marker in [(repeated, "each seed", "_"), (others, "other settings", ".")]:
         if points := [(x[each], score) for each in settings for score in each.scores(metric)]:
             axes.plot(*zip(*points, strict=True), marker, color=FAINT, zorder=1, label=label)
-    if is_monitored and answer.best and answer.recommended:
-        best, chosen = answer.best.mean(metric), answer.recommended
+    if is_monitored and group.best and answer.recommended:
+        best, chosen = group.best.mean(metric), answer.recommended
         bars = [(x[each], each.mean(metric), gap.margin()) for each, gap in answer.differences.items() if gap.interval]
         xs, ys, margins = zip(*bars, strict=True)
         axes.errorbar(xs, ys, margins, fmt="none", color=PALETTE[0], capsize=3, label="95% interval against the best")
@@ -68,16 +67,16 @@ def _curves(group: Group, axes: Axes, spell: Spell) -> None:
     keys = {}
     for setting, colour in zip(settings, itertools.cycle(PALETTE)):
         for curve in _history(group, setting):
-            label = setting.shown[group.keys[0]] if len(group.keys) == 1 else setting.label(group.keys)
-            [keys[spell(label)]] = axes.plot(*curve.T, "-" if len(curve) > 12 else ".-", color=colour, lw=0.8)
+            [keys[setting]] = axes.plot(*curve.T, "-" if len(curve) > 12 else ".-", color=colour, lw=0.8)
     set_title(axes, spell(f"{visible(group.model)}: training curves"), spell(group.name))
     axes.set(xlabel="training step", ylabel=spell(_metric_label(group.metric, group.sign)), xlim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.grid(color="#edf0f3")
     if 1 < len(keys) <= len(PALETTE):
-        title = spell(short(group.keys[0])) if len(group.keys) == 1 else None
-        columns = max(1, 50 // (max(map(len, keys)) + 7))
-        axes.figure.legend(keys.values(), keys, loc="outside lower center", ncols=columns, title=title)
+        labels = [shortened(spell(", ".join(each.shown[key] for key in group.keys)), 44) for each in keys]
+        title = shortened(spell(", ".join(map(short, group.keys))), 44)
+        columns = max(1, 50 // (max(map(len, labels)) + 7))
+        axes.figure.legend(keys.values(), labels, loc="outside lower center", ncols=columns, title=title)
 
 
 def _frame(group: Group, axes: Axes, spell: Spell, what: str) -> dict[Setting, float]:
@@ -90,16 +89,17 @@ def _frame(group: Group, axes: Axes, spell: Spell, what: str) -> dict[Setting, f
     x: dict[Setting, float] = {
         each: each.width if group.by_width else each.value(group.keys[-1]) for each in group.ranked
     }
-    if not all(type(value) in (int, float) for value in x.values()):
+    if not (is_numeric := all(type(value) in (int, float) for value in x.values())):
         x = {each: place for place, alike in enumerate(grouped(group.ranked, group.position)) for each in alike}
         axes.margins(x=0.15)
     elif 0 < 4 * min(x.values()) <= max(x.values()):
-        axes.set_xscale("log")
+        axes.set_xscale("log", base=2 if group.by_width else 10)
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
-    ticks = sorted(group.candidates, key=x.__getitem__)[:: math.ceil(len(group.candidates) / 10)]
-    labels = [f"{each:.3g}" if type(each := x[tick]) is float else spell(str(group.position(tick))) for tick in ticks]
-    rotation, align = (30, "right") if max(map(len, labels)) * len(labels) > 36 else (0, "center")
-    axes.set_xticks([x[each] for each in ticks], [label[-24:] for label in labels], rotation=rotation, ha=align)
+    if not is_numeric or len(group.candidates) <= 8:
+        labels = [shortened(spell(str(group.position(each))), 16) for each in group.candidates]
+        rotation, align = (30, "right") if max(map(len, labels)) * len(labels) > 36 else (0, "center")
+        axes.set_xticks([x[each] for each in group.candidates], labels, rotation=rotation, ha=align)
     return x
 
 

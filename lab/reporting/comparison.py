@@ -216,11 +216,11 @@ def _values(entry: Entry, keys: Iterable[str]) -> tuple[str, ...]:
 
 
 def _shown(values: list[Any]) -> dict[str, str]:
-    """Each value as text. Paths go by their last part where that tells them apart."""
+    """Each value as text. A path goes by its last part, and a float by four digits, where that tells them apart."""
     full = {str(value): "-" if value is None else visible(str(value)) for value in values}
-    names = {value: PurePath(text).name for value, text in full.items()}
-    absolute = all(text == "-" or PurePath(text).is_absolute() for text in full.values())
-    return names if absolute and len(set(names.values())) == len(full) else full
+    brief = full | {str(value): f"{value:.4g}" for value in values if isinstance(value, float)}
+    brief = {value: PurePath(text).name if PurePath(text).is_absolute() else text for value, text in brief.items()}
+    return brief if len(set(brief.values())) == len(full) else full
 
 
 def _order(value: Any) -> tuple[int, Any]:

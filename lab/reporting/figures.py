@@ -87,6 +87,10 @@ def set_title(axes: Axes, *lines: str) -> None:
     axes.set_title("\n".join(textwrap.fill(line, int(room), max_lines=3) for line in lines if line))
 
 
+def shortened(text: str, most: int = 28) -> str:
+    return text if len(text) <= most else f"{text[: most - 7]}…{text[-6:]}"
+
+
 def text_width(text: str) -> float:
     """In units of the font's size. The viewers' fonts are no wider than matplotlib's own."""
     if max(text) < "\u0590":

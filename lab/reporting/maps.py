@@ -18,7 +18,7 @@ from lab.reporting import figures, layout
 from lab.reporting.figures import FAINT, PALETTE
 from lab.runs.run import Run
 
-MAX_POINTS, MAX_LABELS, LONGEST_LABEL = 20_000, 4_000, 28
+MAX_POINTS, MAX_LABELS = 20_000, 4_000
 FEW = 150  # so many tokens all get a label, however far from its point
 FEWEST_FOR_TSNE = 30
 MOST_COMPARED = 1_000
@@ -77,7 +77,7 @@ class Map:
         axes.set(xlim=(0, canvas[0]), ylim=(0, canvas[1]))
 
         # The scale is for glyphs, and would leave little room for the names that stand in for them.
-        labels = [_shortened(spell(*each)) for each in zip(self.labels[:MAX_LABELS], self.names, strict=False)]
+        labels = [figures.shortened(spell(*each)) for each in zip(self.labels[:MAX_LABELS], self.names, strict=False)]
         widths = [figures.text_width(label) + (0.1 if len(label) == 1 else 0.3) for label in labels]
         font *= self.scale if statistics.median(widths) < 2 else 1
         low, high = self.places.min(axis=0), self.places.max(axis=0)
@@ -150,8 +150,4 @@ def _standardised(points: np.ndarray) -> np.ndarray:
 def _kind(column: str, value: object) -> str:
     if isinstance(value, bool):
         value = column if value else f"not {column}"
-    return _shortened(visible(value if isinstance(value, str) else f"{column} {value}"))
-
-
-def _shortened(label: str) -> str:
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+    return figures.shortened(visible(value if isinstance(value, str) else f"{column} {value}"))

@@ -73,50 +73,46 @@ class Answer:
     """The recommendation for one group of comparable runs."""
 
     def __init__(self, group: Group, tolerance: float | None = None) -> None:
-        self.group, self.best, self.metric = group, group.best, visible(group.metric)
-        self.tolerance = tolerance or (LOSS_TOLERANCE if group.sign > 0 else SHARE_TOLERANCE)
-        self.differences: dict[Setting, Difference] = {}  # of each candidate but the best
+        self.group, self.metric = group, visible(group.metric)
+        default = LOSS_TOLERANCE if group.sign > 0 else SHARE_TOLERANCE
+        if "perplexity" in group.metric and group.best:  # the same tolerance as on its logarithm, the loss
+            default *= group.best.mean(group.metric)
+        self.tolerance = default if tolerance is None else tolerance
+        self.differences: dict[Setting, Difference] = {}  # from the best
         self.recommended: Setting | None = None
         self.lines: list[str] = []  # the answer, then its limits and what to run next
         self.commands: list[str] = []  # that extend the sweep
-        if self.best and len(group.ranked) > 1:
-            if "perplexity" in group.metric and not tolerance:  # the same tolerance as on its logarithm, the loss
-                self.tolerance *= self.best.mean(group.metric)
-            self._judge(self.best)
+        if group.best and group.ranked[1:]:
+            self.lines.append(
+                f"Best by {self.metric}: {group.label(group.best)}, at {group.best.summary(group.metric)}."
+            )
+            if reason := self._judge(group.best):
+                self.lines.insert(1, f"There is no recommendation: {reason}.")
+        self.starred = (self.recommended or group.best) if self.lines else None
 
-    @property
-    def starred(self) -> Setting | None:
-        return (self.recommended or self.best) if self.lines else None
-
-    def _judge(self, best: Setting) -> None:
+    def _judge(self, best: Setting) -> str | None:
+        """Recommend a setting, or return the reason why none can be."""
         group = self.group
-        best_line = f"Best by {self.metric}: {group.label(best)}, at {best.summary(group.metric)}."
-        if group.metric.startswith("train/") or not best.finished:
-            reason = "nothing was held out, and wider models fit their training data better"
-            self.lines = [
-                best_line,
-                f"There is no recommendation: {reason if best.finished else 'no run is finished'}.",
-            ]
-            return
+        if group.metric.startswith("train/"):
+            return "nothing was held out, and wider models fit their training data better"
+        if not best.finished or best.entries[0].is_dry:
+            return "no run has been trained to its end"
+        others = [each for each in group.ranked if each is not best]
+        rivals = group.candidates if group.by_width else [*group.candidates, group.best_of(others)]
         reference = self._examples(best, best)
-        self.differences = {each: self._compare(each, best, reference) for each in group.candidates if each is not best}
-        measured = {setting: gap for setting, gap in self.differences.items() if gap.interval}
-        narrower = [setting for setting in measured if setting.width < best.width]
-        if not measured:
-            self.lines = [
-                best_line,
-                "There is no recommendation: one seed, without results per example, gives no interval.",
-            ]
-        else:
+        self.differences = {each: self._compare(each, best, reference) for each in rivals if each is not best}
+        if measured := {setting: gap for setting, gap in self.differences.items() if gap.interval}:
+            narrower = [setting for setting in measured if setting.width < best.width]
             self.recommended = next((each for each in narrower if measured[each].within(self.tolerance)), best)
             rival = min(narrower or measured, key=lambda setting: measured[setting].mean)
-            self.lines = [self._sentence(best, rival if self.recommended is best else self.recommended), best_line]
+            self.lines.insert(0, self._sentence(best, rival if self.recommended is best else self.recommended))
             if not all(gap.examples for gap in measured.values()):
                 self.lines.append(f"Judged by seeds alone, since there are no results per example for {self.metric}.")
             elif not all(gap.seeds for gap in measured.values()):
                 self.lines.append("Judged by held-out examples alone, since there is only one seed.")
         if group.by_width:
             self._advise(best, self.recommended or best)
+        return None if measured else "one seed, without results per example, gives no interval"
 
     def _sentence(self, best: Setting, other: Setting) -> str:
         gap, label = self.differences[other], self.group.label
@@ -146,7 +142,7 @@ class Answer:
             start = max(entry.seed or 0 for entry in self.group.entries) + 1
             self._extend("More seeds may settle it.", "seed", range(start, start + more))
         elif undecided:
-            self.lines.append("Whether a narrower width would do stays open, for lack of held-out data or many seeds.")
+            self.lines.append("A narrower width may do, but it would take more held-out data, or many seeds, to tell.")
 
     def _extend(self, reason: str, key: str | None, values: Iterable[int]) -> None:
         sweeps = {next(filter(is_sweep, entry.folder.path.absolute().parents), None) for entry in self.group.entries}

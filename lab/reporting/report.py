@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -45,8 +46,8 @@ def report(
 
     By default there are `figures` for several runs and not for one. Those that exist are always brought up to date.
     """
-    if tolerance is not None and not 0 < tolerance < math.inf:
-        raise LabError(f"The tolerance must be a number above 0, not {tolerance}.")
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise LabError(f"The tolerance must be a number of 0 or more, not {tolerance}.")
     root = _latest() if path is None else _folder(path)
     entries = [Entry.read(folder) for folder in runs_under(root)]
     if not entries:
@@ -141,10 +142,10 @@ def _write(
     for name, content in figures.items():
         storage.write(root / "figures" / name, content)
     for name, text, ours in [
-        ("summary.json", json.dumps(summary, indent=2), b'"recommended":'),
+        ("summary.json", json.dumps(summary, indent=2), rb'"recommended":|^\[]$'),
         ("results.csv", results, b"finished,parameters,seconds"),
     ]:
-        if (file := root / name).is_file() and ours not in (earlier := file.read_bytes()) and earlier != b"[]":
+        if (file := root / name).is_file() and not re.search(ours, file.read_bytes()):
             note(f"{file} was not written by a report, and is left as it is. Move it to get the report's.")
         else:  # spreadsheets need the byte-order mark to read more than ASCII
             storage.write(file, text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace"))

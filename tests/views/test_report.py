@@ -94,7 +94,7 @@ def test_the_smallest_width_that_is_as_good_is_recommended(made_up):
         assert re.search(rf"encoding_dim=16 is enough.* 0\.0002 .*{low:.4f} to {high:.4f}", text)
     assert re.search(r"^\* +16 ", report.table, re.MULTILINE)
     assert answer(tolerance=0.06)["recommended"] == {WIDTH: 8}
-    with pytest.raises(lab.LabError, match="above 0"):
+    with pytest.raises(lab.LabError, match="0 or more"):
         answer(tolerance=-1)
 
 
@@ -104,7 +104,7 @@ def test_a_narrow_width_never_wins_for_lack_of_data(made_up):
             made_up(width, loss, seed, around(loss, 0.05, 30, width))
     summary = answer()
     assert (summary["recommended"], summary["commands"]) == ({WIDTH: 32}, [])
-    assert "lack of held-out data" in summary["answer"]
+    assert "more held-out data" in summary["answer"]
 
 
 def test_a_row_with_a_count_stands_for_so_many_examples(made_up):

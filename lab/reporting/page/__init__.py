@@ -20,7 +20,8 @@ from lab.reporting.maps import FEW, Map
 from lab.reporting.recommendation import Answer
 
 # Limits for one model, which keep a report on hundreds of runs quick to make and to read.
-MAX_CHARTED_GROUPS, MAX_MAPS, MAX_MAP_FIGURES = 12, 20, 6
+MAX_CHARTED_GROUPS, MAX_MAPS = 12, 20
+MAX_SMALL_FIGURES, MAX_LARGE_FIGURES = 6, 3  # of maps with few tokens, and with many
 MAX_POINTS = 60_000  # that can be explored, shared by all maps but the first to be shown
 NEIGHBOURS = 6
 
@@ -69,7 +70,8 @@ class Section:
             self.maps.append(picture)
             if not seed:
                 self.samples += [(label, *note) for note in run.notes.items()]
-            if self.for_paper and not seed and entry in ranked[:MAX_MAP_FIGURES]:
+            most = MAX_SMALL_FIGURES if len(picture.labels) <= FEW else MAX_LARGE_FIGURES
+            if self.for_paper and not seed and entry in ranked[:most]:
                 size = figures.COLUMN, figures.COLUMN * picture.aspect + 0.6
                 name = f"map {setting.label(answer.group.keys)}"
                 name += f" {len(self.maps)}" * (not name.isascii() or name in self.map_figures[answer])
