@@ -15,6 +15,14 @@ def repeated(source: Path, megabytes: int) -> Path:
     return path
 
 
+def word_list(source: Path, entries: int = 1_000_000) -> Path:
+    """The lines of a list over and over, each time with another letter before the word."""
+    lines, path = source.read_text(encoding="utf-8").splitlines(True), Path(f"{entries}-{source.name}")
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(chr(ord("a") + at // len(lines) % 26) + lines[at % len(lines)] for at in range(entries))
+    return path
+
+
 def zipf(rng: np.random.Generator, kinds: int, size: int | tuple[int, ...]) -> np.ndarray:
     weights = 1 / np.arange(1, kinds + 1)
     return rng.choice(kinds, size, p=weights / weights.sum())

@@ -20,6 +20,7 @@ class Words:
 
 Word2Vec(Words(), vector_size=2, window=1, sg=1, sample=0, workers=2)
 """
+MULTIGRAPHS = ["ch", "dd", "ff", "ng", "ll", "ph", "rh", "th"]  # of Welsh, and common in English too
 SWEEP = ("-m", "model.encoding_dim=1,2,4,8,16", "seed=0,1,2")
 
 
@@ -36,17 +37,21 @@ def run(bench: Bench) -> None:
 
     megabytes = 20 if bench.quick else 200
     large = inputs.repeated(book, megabytes)
-    counting = _counting(large)
-    show(f"counting {megabytes} MB", counting, verdict=f"{megabytes / counting.seconds:.0f} MB/s")
+    _reading(bench, large, megabytes)
     whole = train(f"data.path={large}")[0]
     compare(f"{megabytes} MB", whole, "gensim", python("-c", GENSIM, large))
     compare(f"sweep of 15 jobs, {megabytes} MB", train(f"data.path={large}", *SWEEP)[0], "one run", whole)
     show("4,000 different characters", train(f"data.path={inputs.chinese_novel()}")[0])
 
 
-def _counting(text: Path) -> Timing:
-    setup = (
-        "import pathlib, yaml\nfrom lab import bundled\nfrom lab.models.char2vec.data import LetterData\n"
-        "config = yaml.safe_load((bundled.CONF / 'data/char2vec.yaml').read_text())"
-    )
-    return inside(setup, f"LetterData(config, {{'all': [pathlib.Path({str(text)!r})]}})", warm=False)
+def _counting(file: Path, **settings: object) -> Timing:
+    setup = "from lab.models.char2vec.data import Char2VecData"
+    return inside(setup, f"Char2VecData(path={str(file)!r}, **{settings}).read()", warm=False)
+
+
+def _reading(bench: Bench, large: Path, megabytes: int) -> None:
+    for what, settings in (("counting", {}), ("counting with multigraphs", {"multigraphs": MULTIGRAPHS})):
+        timing = _counting(large, **settings)
+        show(f"{what}, {megabytes} MB", timing, verdict=f"{megabytes / timing.seconds:.0f} MB/s")
+    show("a frequency list of a million words", _counting(inputs.word_list(bench.file("word-lists/en_50k.txt"))))
+    show("an IPA dictionary of a million words", _counting(inputs.word_list(bench.file("word-lists/en_UK-ipa.tsv"))))

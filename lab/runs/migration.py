@@ -16,6 +16,10 @@ _MODEL_KEYS: dict[str, Config] = {
 _DATA_KEYS: dict[str, Config] = {
     "char2vec": {
         "_target_": "lab.models.char2vec.data.Char2VecData",
+        "format": "raw",
+        "columns": None,
+        "multigraphs": None,
+        "alphabet": "all",
     },
     "emoji2vec": {
         "_target_": "lab.models.emoji2vec.data.Emoji2VecData",
@@ -56,7 +60,7 @@ def migrate_checkpoint(checkpoint: dict[str, Any]) -> dict[str, Any]:
         model, name = config["model"], config["model"]["name"]
         checkpoint["snapshot"] |= _SNAPSHOT_KEYS.get(name, {})
         if name == "char2vec":
-            checkpoint["vocabulary"]["window"] = config["data"]["window"]
+            checkpoint["vocabulary"] |= {"window": config["data"]["window"], "are_sounds": False}
         if name == "emoji2vec" and model["encoder"] == "sentence":
             digest = checkpoint["fingerprint"].partition(":reader=")[2].partition(":")[0]
             checkpoint["vocabulary"]["encoder"] = {"digest": digest}

@@ -7,12 +7,16 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lightning import Trainer
 from scipy import sparse
 from scipy.spatial import procrustes
 
 import lab
+from lab.core import bundled
 from lab.core.errors import LabError
-from lab.models.char2vec import counting, loss
+from lab.models.char2vec import alphabet, counting, loss
+from lab.models.char2vec.data import Char2VecData
+from lab.models.char2vec.module import Char2Vec
 
 
 def pairs_one_by_one(text, letters, window):
@@ -30,11 +34,10 @@ def pairs_one_by_one(text, letters, window):
 @given(st.lists(st.text("abBéж字x .1\n", max_size=80), min_size=1, max_size=3), st.integers(1, 4))
 def test_counts_equal_the_pairs_listed_one_by_one(stretches, window):
     letters = list("abéж字")  # x is a letter that is too rare
-    counter, counts = counting.Counter(window, False, False, False), counting.Counts()
-    counter.encode("".join(letters))
+    encoder, counts = alphabet.Encoder(), counting.Counts(window)
     for stretch in stretches:
-        counter.add(counts, counter.encode(stretch))
-    table = counting.contexts(counts, counter.ids[list(map(ord, letters))]).toarray().reshape(5, 2 * window, 6)
+        counts.add(encoder.encode(stretch))
+    table = counts.contexts(np.array([*map(encoder.id, letters)])).toarray().reshape(5, 2 * window, 6)
     expected = collections.Counter(pairs_one_by_one(" ".join(stretches), letters, window))
     assert {place: table[place] for place in zip(*table.nonzero(), strict=True)} == expected
 
@@ -48,6 +51,8 @@ def test_the_blockwise_gradient_is_autograds(monkeypatch):
     ours = loss.CrossEntropy.apply(inputs, outputs, blocks)
     plain = -(shares * torch.einsum("ld,pcd->lpc", inputs, outputs).log_softmax(-1)).sum()
     torch.testing.assert_close(ours, plain)
+    (cells,) = shares.flatten().numpy().nonzero()
+    assert loss.of_cells(inputs, outputs, cells) @ shares.flatten().numpy()[cells] == pytest.approx(plain.item())
     torch.testing.assert_close(*(torch.autograd.grad(2 * each, (inputs, outputs)) for each in (ours, plain)))
 
 
@@ -83,16 +88,16 @@ def test_more_dimensions_fit_better(activation, tiny, short_text):
 
 
 @pytest.mark.parametrize(
-    ("options", "alphabet"),
+    ("options", "letters"),
     [
         ([], "iжéकि"),
         (["data.keep_case=true"], "İiЖжéकि"),
         (["data.keep_digits=true", "data.keep_punctuation=true"], "iжéकि7!"),
     ],
 )
-def test_the_alphabet_comes_from_the_text(options, alphabet):
+def test_the_alphabet_comes_from_the_text(options, letters):
     Path("text.txt").write_text("İi Ж\u00adж e\u0301 कि 7!\n" * 200 + "q")
-    assert set(lab.train(["data.path=text.txt", "trainer.max_epochs=1", *options]).tokens) == set(alphabet)
+    assert set(lab.train(["data.path=text.txt", "trainer.max_epochs=1", *options]).tokens) == set(letters)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +111,7 @@ def test_a_text_with_nothing_to_learn_leaves_no_folder(content, message):
 
 
 def test_an_alphabet_past_the_limit_is_refused():
-    Path("text.txt").write_text("".join(map(chr, range(0x4E00, 0x4E00 + counting.MAX_ALPHABET + 1))))
+    Path("text.txt").write_text("".join(map(chr, range(0x4E00, 0x4E00 + alphabet.MAX_ALPHABET + 1))))
     with pytest.raises(LabError, match="which is the limit"):
         lab.train(["data.path=text.txt"])
 
@@ -120,3 +125,60 @@ def test_a_text_in_another_script_is_not_measured_by_its_few_known_letters(train
 def test_spacing_and_quotes_change_nothing(trained, tiny, short_text):
     Path("retyped.txt").write_text("\n\n" + short_text.read_text().replace("\n", "  \n\n").replace("'", "’"))
     assert lab.train([*tiny["char2vec"], "data.path=retyped.txt"]).metrics == trained("char2vec").metrics
+
+
+def test_a_frequency_list_fits_like_its_text():
+    words = collections.Counter(re.findall("[a-z]+", bundled.SAMPLE.read_text(encoding="utf-8").lower()))
+    Path("list.txt").write_text("".join(f"{word} {count}\n" for word, count in words.most_common()))
+    Path("text.txt").write_text(" ".join(np.random.default_rng(0).permutation([*words.elements()])))
+    of_list, of_text = lab.train(["data.path=list.txt", "data.format=counts"]), lab.train(["data.path=text.txt"])
+    loss = of_text.evaluate("text.txt")["test/loss"]
+    assert of_text.evaluate("list.txt")["test/loss"] == pytest.approx(loss)
+    assert of_list.evaluate("text.txt")["test/loss"] == pytest.approx(loss, abs=0.002)
+    assert of_list.metrics["val/loss"] == pytest.approx(of_text.metrics["val/loss"], abs=0.05)
+
+
+def test_a_dictionary_gives_vectors_of_sounds_and_says_so_each_time(capsys):
+    rng, vowels, consonants = np.random.default_rng(0), ["aː", "ɪ", "ɔ̃", "y"], ["t͡ʃ", "pʰ", "j", "θ", "ŋ"]
+    words = ["".join(rng.choice(consonants) + rng.choice(vowels) for _ in range(3)) for _ in range(300)]
+    Path("sounds.tsv").write_text("".join(f"word\t/ˈ{word}/\n" for word in words), encoding="utf-8")
+    for _ in ("counted", "from the cache"):
+        run = lab.train(["experiment=char_classes", "data.path=sounds.tsv"])
+        assert "sounds.tsv as a pronouncing dictionary (pronunciations in column 2)" in capsys.readouterr().err
+    for column in ("class", "sound"):
+        kinds = dict(zip(run.tokens, run.snapshot.metadata[column], strict=True))
+        assert {token for token in kinds if kinds[token] == kinds["aː"]} == set(vowels)
+    Path("letters.txt").write_text("y j " * 99)
+    with pytest.raises(LabError, match="learned sounds"):
+        run.evaluate("letters.txt")
+
+
+def test_fine_tuning_keeps_the_multigraphs_and_counts_the_new_text(tiny):
+    ancestor = lab.train([*tiny["char2vec"], "data.multigraphs=[th,ng]"])
+    Path("text.txt").write_text("thing " * 999)
+    run = lab.train([f"init_from={ancestor.folder}", "data.path=text.txt", "trainer.max_epochs=1"])
+    frequencies = dict(zip(run.tokens, run.snapshot.metadata["frequency"], strict=True))
+    assert {letter for letter in frequencies if frequencies[letter]} == {"th", "i", "ng"}
+
+
+def test_the_examples_give_the_standard_error_of_a_text_that_repeats_itself():
+    """Saying each word eight times adds no evidence, though it adds pairs of letters."""
+    words, errors = re.findall("[a-z]+", bundled.SAMPLE.read_text(encoding="utf-8").lower())[:10_000], []
+    for repeats in (1, 8):
+        Path("text.txt").write_text("".join(f"{word} " * repeats for word in words))
+        run = lab.train(["data.path=text.txt", "trainer.max_epochs=2"])
+        values = run.examples["val/loss"]
+        assert 20 <= len(values) <= 100
+        assert values.mean() == pytest.approx(run.metrics["val/loss"])
+        errors.append(values.std(ddof=1) / len(values) ** 0.5)
+    assert 0.6 < errors[1] / errors[0] < 1.7
+
+
+def test_a_plain_trainer_keeps_its_threads(short_text):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        Trainer(max_epochs=1, logger=False, accelerator="cpu").fit(Char2Vec(), Char2VecData(path=short_text))
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)

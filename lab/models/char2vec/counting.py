@@ -1,88 +1,72 @@
-"""One streaming pass from a text to counts of (letter, offset, neighbour), which is all that the loss depends on."""
+"""Counts of (letter, position, neighbour), which is all that the loss depends on."""
 
-import sys
-import unicodedata
-from dataclasses import dataclass, field
+import math
 
 import numpy as np
 from scipy import sparse
 
-from lab.core.errors import LabError
+from lab.models.char2vec.alphabet import BOUNDARY, MAX_ALPHABET
 
-MAX_ALPHABET = 20_000
-BOUNDARY, SKIPPED, UNSEEN = 0, -1, -2  # ids of characters that are not letters
+IDS = MAX_ALPHABET + 1
 
 
-@dataclass
 class Counts:
-    """Indexed by the ids of a Counter, where 0 is the word boundary."""
+    """How often b stands k places after a in one word, in each of some passages."""
 
-    letters: np.ndarray = field(default_factory=lambda: np.zeros(MAX_ALPHABET + 1, np.int64))
-    pairs: dict[int, sparse.csr_array] = field(default_factory=dict)  # [k][a, b]: b stands k after a in one word
+    def __init__(self, window: int, passages: int = 1) -> None:
+        # [k - 1][passage, a * IDS + b]
+        self.pairs = [sparse.csr_array((passages, IDS * IDS), dtype=np.int64) for _ in range(window)]
 
+    def add(self, ids: np.ndarray, weights: np.ndarray | None = None, passages: np.ndarray | None = None) -> None:
+        """`weights` and `passages` have a value for each id."""
+        first, size = ids, int(ids.max(initial=0)) + 1
+        padded = np.concatenate([ids, np.full(len(self.pairs), BOUNDARY, ids.dtype)])
+        for distance, pairs in enumerate(self.pairs, 1):
+            if distance > 1:  # a letter whose word has ended counts no more
+                first = first * (padded[distance - 1 :][: len(ids)] != BOUNDARY)
+            codes = np.multiply(first, size, dtype=np.int64)
+            codes += padded[distance:][: len(ids)]
+            codes, tallies = _tally(codes if passages is None else codes + passages * size**2, weights)
+            rows, a, b = np.unravel_index(codes, (pairs.shape[0], size, size))
+            self.pairs[distance - 1] = pairs + sparse.csr_array((tallies, (rows, a * IDS + b)), pairs.shape)
 
-class Counter:
-    def __init__(self, window: int, keep_case: bool, keep_digits: bool, keep_punctuation: bool) -> None:
-        self.window, self.keep_case = window, keep_case
-        self.categories = "LM" + "N" * keep_digits + "PS" * keep_punctuation
-        self.alphabet = [" "]  # by id, in order of appearance
-        self.ids = np.full(sys.maxunicode + 1, UNSEEN, np.int32)  # by code point
+    def letters(self) -> np.ndarray:
+        """How often each id occurs."""
+        pairs = self.pairs[0]  # every letter is followed by another or by the boundary
+        return np.bincount(pairs.indices // IDS, pairs.data, IDS).astype(np.int64)
 
-    def add(self, counts: Counts, ids: np.ndarray) -> None:
-        size = len(self.alphabet)
-        counts.letters[:size] += np.bincount(ids, minlength=size)
-        first = ids  # with the boundary in place of each letter whose word ends before the offset
-        for offset in range(1, self.window + 1):
-            first = first[:-1] if offset == 1 else first[:-1] * (ids[offset - 1 : -1] != BOUNDARY)
-            pairs = _tally(first * size + ids[offset:], size)
-            counts.pairs[offset] = counts.pairs[offset] + pairs if offset in counts.pairs else pairs
+    def contexts(self, kept: np.ndarray) -> sparse.csr_array:
+        """(passages, letters * positions * (letters + 1)) for the ids `kept`.
 
-    def encode(self, text: str) -> np.ndarray:
-        """The ids of the letters, with one boundary between two words whatever stood there."""
-        # Python lowers İ to an i and a stray combining dot.
-        text = text if self.keep_case else text.replace("İ", "i").lower()
-        points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-        ids = self.ids.take(points)
-        if ids.min(initial=0) == UNSEEN:
-            for point in np.unique(points[ids == UNSEEN]).tolist():
-                self.ids[point] = self._new_id(chr(point))
-            ids = self.ids.take(points)
-        if ids.min(initial=0) == SKIPPED:
-            ids = ids[ids != SKIPPED]
-        is_letter = ids != BOUNDARY
-        return ids.compress(is_letter | np.roll(is_letter, 1))
-
-    def _new_id(self, character: str) -> int:
-        category = unicodedata.category(character)
-        # Soft hyphens, joiners and variation selectors only say how to draw a word, and do not end it.
-        if (category == "Cf" and character != "\u200b") or "VARIATION SELECTOR" in unicodedata.name(character, ""):
-            return SKIPPED
-        if category[0] not in self.categories:
-            return BOUNDARY
-        if len(self.alphabet) > MAX_ALPHABET:
-            raise LabError(f"The text has more than {MAX_ALPHABET:,} different letters, which is the limit.")
-        self.alphabet.append(character)
-        return len(self.alphabet) - 1
-
-
-def _tally(codes: np.ndarray, size: int) -> sparse.csr_array:
-    if size * size <= len(codes):
-        tallies = np.bincount(codes)
-        codes = np.flatnonzero(tallies)
-        tallies = tallies[codes]
-    else:  # a table of all pairs would be larger than the text
-        codes, tallies = np.unique(codes, return_counts=True)
-    return sparse.csr_array((tallies, np.divmod(codes, size)), shape=(MAX_ALPHABET + 1,) * 2)
+        Positions run -1, +1, -2, +2, ..., and the boundary is the last neighbour. A neighbour that is a letter but is
+        not kept is left out: it is no boundary.
+        """
+        place = np.full(IDS, -1)
+        place[kept] = np.arange(len(kept))
+        shape = (len(kept), 2 * len(self.pairs), len(kept) + 1)
+        nearest = self.pairs[0].tocoo()
+        table = sparse.csr_array((nearest.shape[0], math.prod(shape)), dtype=np.int64)
+        for position in range(shape[1]):
+            pairs = self.pairs[position // 2].tocoo()
+            letters, neighbours = np.divmod(pairs.col, IDS)[:: 1 if position % 2 else -1]
+            for tallies, passage, letter, neighbour in (
+                (pairs.data, pairs.row, place[letters], place[neighbours]),
+                # The boundary stands wherever no letter does.
+                (nearest.data, nearest.row, place[nearest.col // IDS], len(kept)),
+                (-pairs.data * (neighbours != BOUNDARY), pairs.row, place[letters], len(kept)),
+            ):
+                known = (letter >= 0) & (neighbour >= 0)
+                cells = (letter * shape[1] + position) * shape[2] + neighbour
+                table += sparse.csr_array((tallies[known], (passage[known], cells[known])), table.shape)
+        return table
 
 
-def contexts(counts: Counts, kept: np.ndarray) -> sparse.csr_array:
-    """(letters, positions * (letters + 1)) for the ids `kept`: positions run -1, +1, -2, +2, ..., the boundary is last.
-
-    A neighbour that is a letter but is not kept is left out: it is no boundary.
-    """
-    columns = []
-    for pairs in counts.pairs.values():
-        for seen in (pairs.T.tocsr()[kept], pairs[kept]):
-            boundary = counts.letters[kept] - seen[:, 1:].sum(axis=1)
-            columns += [seen[:, kept], sparse.csr_array(boundary[:, None])]
-    return sparse.hstack(columns, format="csr")
+def _tally(codes: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The different codes, and how often each occurs."""
+    if codes.max(initial=0) < 2 * len(codes):
+        tallies = np.bincount(codes, weights)
+        return np.flatnonzero(tallies), tallies[tallies > 0].astype(np.int64)
+    if weights is None:  # a table of all pairs would be larger than the text
+        return np.unique(codes, return_counts=True)
+    codes, places = np.unique(codes, return_inverse=True)
+    return codes, np.bincount(places, weights).astype(np.int64)

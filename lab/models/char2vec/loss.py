@@ -22,12 +22,28 @@ class Block:
 def blocks(shares: sparse.csr_array, positions: int, device: torch.device) -> list[Block]:
     letters, width = shares.shape
     made = []
-    for start in range(0, letters, size := max(16, LOGITS_AT_ONCE // width)):
+    for start in range(0, letters, size := _block_size(width)):
         part = shares[start : start + size].tocoo()
         totals = part.reshape(part.shape[0] * positions, -1).sum(axis=1).reshape(-1, positions, 1)
         arrays = totals.astype(np.float32), part.row.astype(np.int64) * width + part.col, part.data.astype(np.float32)
         made.append(Block(slice(start, start + size), *(torch.from_numpy(array).to(device) for array in arrays)))
     return made
+
+
+def _block_size(width: int) -> int:
+    return max(16, LOGITS_AT_ONCE // width)
+
+
+@torch.no_grad()
+def of_cells(inputs: Tensor, outputs: Tensor, cells: np.ndarray) -> np.ndarray:
+    """The loss of one pair in each of `cells`, which are sorted places in the flattened logits of all letters."""
+    width = outputs.shape[0] * outputs.shape[1]
+    size, losses = _block_size(width), []
+    for start in range(0, len(inputs), size):
+        logits = (inputs[start : start + size] @ outputs.flatten(0, 1).T).unflatten(1, outputs.shape[:2])
+        first, end = cells.searchsorted([start * width, (start + size) * width])
+        losses.append(-logits.log_softmax(dim=-1).view(-1)[cells[first:end] - start * width])
+    return torch.cat(losses).double().cpu().numpy()
 
 
 class CrossEntropy(torch.autograd.Function):

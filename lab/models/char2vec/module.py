@@ -1,15 +1,21 @@
+"""Fitting the skip-gram network to counts with L-BFGS, and finding classes among its vectors."""
+
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
+from lab.core.labels import visible
 from lab.models.char2vec import loss
 from lab.models.char2vec.config import Char2VecSettings
 from lab.models.char2vec.data import Char2VecData
 from lab.models.char2vec.net import SkipGram
+from lab.models.char2vec.phonetics import vowels_and_consonants
 from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch
 from lab.training.module import LabModule, Metrics, Rows
@@ -25,16 +31,16 @@ class Char2Vec(Char2VecSettings, LabModule):
     def build(self) -> SkipGram:
         self.letters, self.positions = self.vocabulary["letters"], 2 * self.vocabulary["window"]
         self.blocks: dict[tuple[str, int], list[loss.Block]] = {}  # by split and number of processes
-        self.found: dict[bytes, list[str]] = {}  # the classes of the latest vectors
+        self.latest_classes: dict[bytes, list[str]] = {}  # by the vectors that they were found for
+        self.sounds = vowels_and_consonants(self.letters, self.vocabulary["are_sounds"])
         return SkipGram(len(self.letters), self.positions, self.encoding_dim, self.activation)
 
     def initialise(self) -> None:
-        if len(self.letters) * self.net.output.numel() < WORTH_THREADS:
-            torch.set_num_threads(1)
         shares = self.data.shares["train"].tocoo()
         places = torch.from_numpy(np.stack(shares.coords))
         table = torch.sparse_coo_tensor(places, torch.from_numpy(shares.data), shares.shape, check_invariants=False)
-        self.net.start_from(table.float().coalesce())
+        with self._threads():
+            self.net.start_from(table.float().coalesce())
 
     def task(self) -> str:
         return f"window {self.vocabulary['window']}"
@@ -52,6 +58,10 @@ class Char2Vec(Char2VecSettings, LabModule):
         iterations = math.ceil(self.iterations * done**3)
         self.trainer.optimizers[0].param_groups[0].update(max_iter=iterations, max_eval=iterations + 25)
 
+    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        with self._threads():
+            super().optimizer_step(*args, **kwargs)
+
     def training_step(self, batch: Batch) -> Tensor:
         mine = self._cross_entropy("train", batch) * self.ranks.count  # processes average their gradients
         # The line search must see the same value in every process, or they part ways.
@@ -59,23 +69,28 @@ class Char2Vec(Char2VecSettings, LabModule):
         return everyone + (mine - mine.detach()) + self.weight_decay * self.net.squared_weights()
 
     def measure(self, batch: Batch) -> Rows:
-        total = self._cross_entropy("test" if self.trainer.testing else "val", batch)
+        with self._threads():
+            total = self._cross_entropy("test" if self.trainer.testing else "val", batch)
         return {"loss": total.expand(len(batch[0])) / len(batch[0])}
 
     def summarise(self, split: str, rows: Rows) -> Metrics:
-        return {"loss": rows["loss"].double().sum().item()}
+        mean = rows["loss"].double().sum().item()
+        if split == "val":
+            self.examples = {"val/loss": self._passage_losses(mean)} if self.data.passages.shape[0] > 1 else {}
+        return {"loss": mean}
 
     def snapshot(self) -> Snapshot:
         vectors = self.net.vectors().detach().cpu().numpy()
-        if (key := vectors.tobytes()) not in self.found:  # samples, projector and checkpoint all ask at one step
-            self.found = {key: [f"class {number}" for number in self._classes(vectors)]}
-        metadata = {"class": self.found[key], "frequency": self.vocabulary["frequencies"]}
+        if (key := vectors.tobytes()) not in self.latest_classes:  # samples, projector and checkpoint all ask at once
+            self.latest_classes = {key: self._classes(vectors)}
+        frequencies = self.vocabulary["frequencies"]
+        metadata = {"class": self.latest_classes[key], "sound": self.sounds, "frequency": frequencies}
         return Snapshot(self.letters, vectors, metadata, euclidean=True, layout="pca", colour_by="class")
 
     def samples(self) -> dict[str, str]:
         members: dict[str, list[str]] = {}
         for letter, name in zip(self.letters, self.snapshot().metadata["class"], strict=True):
-            members.setdefault(name, []).append(letter)
+            members.setdefault(name, []).append(visible(letter))
         lines = [
             f"{name}: {' '.join(sorted(letters[:LETTERS_LISTED]))}{' ...' * (len(letters) > LETTERS_LISTED)}"
             for name, letters in members.items()
@@ -90,19 +105,36 @@ class Char2Vec(Char2VecSettings, LabModule):
             inputs, outputs = self.net()
             return loss.CrossEntropy.apply(inputs[letters], outputs, self.blocks[key])
 
-    def _classes(self, vectors: np.ndarray) -> list[int]:
+    def _passage_losses(self, mean: float) -> np.ndarray:
+        """Passages differ in length, so each one's distance from the mean is weighted by its length.
+
+        The plain mean of the results is then the metric, and their standard error is that of the metric.
+        """
+        with self._threads(), torch.autocast(self.device.type, enabled=False):
+            inputs, outputs = self.net()
+            totals = self.data.passages @ loss.of_cells(inputs, outputs, self.data.cells)
+        lengths = self.data.passages.sum(axis=1)
+        return mean + (totals - lengths * totals.sum() / lengths.sum()) / lengths.mean()
+
+    def _classes(self, vectors: np.ndarray) -> list[str]:
         """Numbered from 1 in the order of their commonest letters."""
-        if self.activation == "softmax":
-            found = vectors.argmax(axis=1)
+        if self.activation == "softmax" or not np.isfinite(vectors).all():
+            labels = vectors.argmax(axis=1)
         else:
-            found = _k_means(vectors.astype(np.float64), min(self.classes, len(vectors)))
+            from sklearn.cluster import KMeans
+
+            k_means = KMeans(min(self.classes, len(vectors)), n_init=10, random_state=0)
+            with warnings.catch_warnings(action="ignore"):  # letters with equal vectors just make fewer classes
+                labels = k_means.fit_predict(vectors.astype(np.float64))
         numbers: dict[int, int] = {}
-        return [numbers.setdefault(label, len(numbers) + 1) for label in found.tolist()]
+        return [f"class {numbers.setdefault(label, len(numbers) + 1)}" for label in labels.tolist()]
 
-
-def _k_means(points: np.ndarray, k: int) -> np.ndarray:
-    """The best of a few starts. SciPy's, since importing scikit-learn would take longer than all of training."""
-    rng = np.random.default_rng(0)
-    with warnings.catch_warnings(action="ignore"):  # an empty class is only a poor start
-        tries = [kmeans2(points, k, minit="++", rng=rng) for _ in range(10)]
-    return min(tries, key=lambda found: np.square(points - found[0][found[1]]).sum())[1]
+    @contextmanager
+    def _threads(self) -> Iterator[None]:
+        """One thread for a small network. The count belongs to the whole process, so it is put back at once."""
+        before = torch.get_num_threads()
+        torch.set_num_threads(1 if len(self.letters) * self.net.output.numel() < WORTH_THREADS else before)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)

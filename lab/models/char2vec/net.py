@@ -1,3 +1,5 @@
+"""The network, and the weights that it starts from."""
+
 import torch
 from torch import Tensor, nn
 
@@ -31,9 +33,8 @@ class SkipGram(nn.Module):
         return nn.functional.pad(self.vectors(), (0, 1), value=1.0), self.output * self.output_scale
 
     def squared_weights(self) -> Tensor:
-        return (self.hidden * self.hidden_scale).square().sum() + (self.output * self.output_scale)[
-            ..., :-1
-        ].square().sum()
+        hidden, output = self.hidden * self.hidden_scale, self.output * self.output_scale
+        return hidden.square().sum() + output[..., :-1].square().sum()
 
     @torch.no_grad()
     def start_from(self, shares: Tensor) -> None:
