@@ -2,13 +2,16 @@
 
 import argparse
 import atexit
+import contextlib
 import gc
 import io
 import json
 import os
+import re
 import shlex
 import signal
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import lab
@@ -51,14 +54,15 @@ def main() -> None:
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}. See: {self.prog} --help\n")
+        self.exit(2, f"{self.prog}: {printable(message)}. See: {self.prog} --help\n")
 
 
 def parse(words: list[str]) -> Arguments:
     root = Parser(
         prog="lab",
         description="Train, compare and use letter, emoji and word vectors.",
-        epilog="RUN is a run folder, a checkpoint, or a model's name for its latest finished run.",
+        epilog="RUN is a run folder, a checkpoint, or a model's name for its latest finished run. "
+        "For similar, export and evaluate --pairs or --analogies it may be a word-vector file.",
     )
     verbs = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
     verbs.add_parser("train", help="train a model, or sweep with -m")
@@ -93,13 +97,16 @@ def parse(words: list[str]) -> Arguments:
 
     sub = builds_code(verb(evaluate, as_json=True))
     sub.add_argument("file", nargs="?", metavar="FILE")
-    sub.add_argument("--encoding", default="utf-8", help="of FILE, if it is not UTF-8 and has no byte-order mark")
+    sub.add_argument("--pairs", metavar="FILE", help="judge the vectors by people's similarity ratings")
+    sub.add_argument("--analogies", metavar="FILE", help="judge the vectors by analogies")
+    sub.add_argument("--encoding", default="utf-8", help="of a file that is not UTF-8 and has no byte-order mark")
 
     sub = verb(similar, as_json=True)
     sub.add_argument("tokens", nargs="+", metavar="TOKEN", type=text)
     sub.add_argument("--minus", nargs="+", action="extend", default=[], metavar="TOKEN", type=text)
     sub.add_argument("--top", type=int, default=10, metavar="N")
     sub.add_argument("--words", action="store_true", help="list words, for emoji that lie among word vectors")
+    sub.add_argument("--encoding", default="utf-8", help="of RUN, if it is a word-vector file")
 
     sub = verb(search, as_json=True)
     sub.add_argument("words", nargs="*", metavar="TEXT", type=text, help="default: each line of standard input")
@@ -116,7 +123,9 @@ def parse(words: list[str]) -> Arguments:
 
     sub = verb(export)
     sub.add_argument("file", metavar="FILE")
-    sub.add_argument("--format", choices=["word2vec", "word2vec-binary", "glove", "npz"], help="default: by suffix")
+    sub.add_argument("--format", help="word2vec, word2vec-binary, glove, npz, csv or tsv; default: by suffix")
+    sub.add_argument("--force", action="store_true", help="replace FILE even if it is no vector file")
+    sub.add_argument("--encoding", default="utf-8", help="of RUN, if it is a word-vector file")
     if words and words[0] in verbs.choices:  # only a parser without verbs lets options stand anywhere
         return verbs.choices[words[0]].parse_intermixed_args(words[1:])
     return root.parse_args(words)
@@ -155,17 +164,33 @@ def list_(arguments: Arguments) -> None:
 
 
 def evaluate(arguments: Arguments) -> None:
-    """a model's metrics on its test split, or on FILE"""
-    metrics = lab.load(arguments.run).evaluate(
-        arguments.file, arguments.encoding, arguments.trust, arguments.config_dir
-    )
+    """a model's metrics on its test split or on FILE, or its vectors' on ratings or analogies"""
+    file, pairs, analogies = arguments.file, arguments.pairs, arguments.analogies
+    if sum(each is not None for each in (file, pairs, analogies)) > 1:
+        raise UsageError("Give only one of FILE, --pairs and --analogies.")
+
+    def decoded(read: Callable[[str], Any]) -> Any:
+        """Of two files, --encoding is for whichever is not UTF-8."""
+        if arguments.encoding != "utf-8":
+            with contextlib.suppress(LabError):
+                return read("utf-8")
+        return read(arguments.encoding)
+
+    if pairs is None and analogies is None:
+        metrics = model(arguments).evaluate(file, arguments.encoding, arguments.trust, arguments.config_dir)
+    else:
+        vectors = decoded(lambda encoding: lab.load(arguments.run, encoding))
+        judge = vectors.evaluate_word_analogies if pairs is None else vectors.evaluate_word_pairs
+        metrics = decoded(lambda encoding: judge(analogies if pairs is None else pairs, encoding))
     print(json.dumps(metrics)) if arguments.json else show_metrics(metrics)
 
 
 def similar(arguments: Arguments) -> None:
     """neighbours and analogies"""
-    run = lab.load(arguments.run)
-    nearest = run.similar_words if arguments.words else run.most_similar
+    if arguments.words:
+        nearest = model(arguments).similar_words
+    else:
+        nearest = lab.load(arguments.run, arguments.encoding).most_similar
     show_matches(nearest(arguments.tokens, arguments.minus, arguments.top), arguments.json)
 
 
@@ -173,7 +198,7 @@ def search(arguments: Arguments) -> None:
     """emoji for a text"""
     from lab.core.vectors import UnknownToken
 
-    run = lab.load(arguments.run)
+    run = model(arguments)
     if arguments.words:
         return show_matches(run.search(" ".join(arguments.words), arguments.top), arguments.json)
     for line in io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", errors="replace"):
@@ -188,7 +213,7 @@ def search(arguments: Arguments) -> None:
 
 def generate(arguments: Arguments) -> None:
     """write a new script"""
-    run, prime = lab.load(arguments.run), " ".join(arguments.prime)
+    run, prime = model(arguments), " ".join(arguments.prime)
     options = {name: getattr(arguments, name) for name in ("length", "temperature", "top_k", "top_p", "seed")}
     options = {name: value for name, value in options.items() if value is not None}
     if arguments.samples != 1:
@@ -201,14 +226,21 @@ def generate(arguments: Arguments) -> None:
 
 def export(arguments: Arguments) -> None:
     """write the vectors to a file that other programs read"""
-    run = lab.load(arguments.run)
-    run.export(arguments.file, arguments.format)
+    run = lab.load(arguments.run, arguments.encoding)
+    run.export(arguments.file, arguments.format, arguments.force)
     note(f"Wrote {len(run):,} vectors of {run.matrix.shape[1]} dimensions to {arguments.file}")
+
+
+def model(arguments: Arguments) -> "ModelRun":
+    from lab.models.run import load_model
+
+    return load_model(arguments.run)
 
 
 def show_matches(matches: "Matches", as_json: bool, one_line: bool = False) -> None:
     if as_json:
         shown = json.dumps([{"token": token, "score": score} for token, score in matches], ensure_ascii=False)
+        shown = re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", shown)  # json leaves these raw
     else:
         shown = ("\t" if one_line else "\n").join(f"{score:7.3f}  {visible(token)}" for token, score in matches)
     print(shown, flush=True)
@@ -216,7 +248,7 @@ def show_matches(matches: "Matches", as_json: bool, one_line: bool = False) -> N
 
 def show_metrics(metrics: dict[str, float]) -> None:
     for name, value in metrics.items():
-        print(f"{name:<{max(map(len, metrics))}}  {value:.5g}")
+        print(f"{name:<{max(map(len, metrics))}}  {value if isinstance(value, int) else format(value, '.5g')}")
 
 
 def show_outcome(outcome: "ModelRun | Sweep | None") -> None:

@@ -10,7 +10,7 @@ from lab.core import signals, storage
 from lab.core.config import Config
 from lab.core.errors import LabError, Stopped, note
 from lab.launch import checks, inheritance, provenance, recovery, workers
-from lab.models.run import ModelRun, load
+from lab.models.run import ModelRun, load_model
 from lab.runs import checkpoints, trust
 from lab.runs.folders import RunFolder, typed
 
@@ -53,7 +53,7 @@ def resumed_config(folder: RunFolder, overrides: Sequence[str], composed: Config
 def resume(folder: RunFolder, config: Config | None) -> ModelRun | None:
     if config is None:
         note(f"{folder.path} has finished, and is left as it is. To train it further, raise trainer.max_epochs.")
-        return load(folder.path)
+        return load_model(folder.path)
     if (corpus := config["data"].get("path")) and "://" not in str(corpus) and not Path(str(corpus)).exists():
         raise LabError(f"The corpus {corpus} is gone. Say where it is: lab resume {typed(folder.path)} data.path=...")
     checks.check_config(config)
@@ -74,7 +74,7 @@ def _carry_out(folder: RunFolder, config: Config, start: Path | None) -> ModelRu
         fit(folder, config, start, processes, leads=not workers.is_follower())
     else:
         workers.run(folder, config, start, processes)
-    return None if workers.is_follower() else load(folder.path)
+    return None if workers.is_follower() else load_model(folder.path)
 
 
 @contextmanager

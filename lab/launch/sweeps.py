@@ -12,7 +12,7 @@ from lab.core import signals
 from lab.core.config import Config, assign, flatten, key_of
 from lab.core.errors import LabError, Stopped, note
 from lab.launch import inheritance, overrides
-from lab.models.run import ModelRun, load
+from lab.models.run import ModelRun, load_model
 from lab.runs.folders import RunFolder, runs_under, typed
 from lab.runs.sweeps import Plan, not_started
 
@@ -27,7 +27,7 @@ class Sweep(list[ModelRun]):
     def __init__(self, folder: Path, failed: str | None = None) -> None:
         """`failed` is a job that is known to have failed. A finished one can fail to go further."""
         jobs = list(runs_under(folder))
-        super().__init__(load(job.path) for job in jobs if job.finished)
+        super().__init__(load_model(job.path) for job in jobs if job.finished)
         self.folder = folder
         unfinished = [job for job in jobs if not job.finished] + [job for job, _ in not_started(folder)]
         self.failed = sorted({job.path.name for job in unfinished} | ({failed} if failed else set()))

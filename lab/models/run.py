@@ -10,11 +10,21 @@ from lab import models
 from lab.core.errors import LabError
 from lab.core.storage import os_errors_explained
 from lab.core.vectors import Matches
+from lab.formats.word_vectors import WordVectors, holds_vectors, read_vectors
+from lab.runs.checkpoints import is_checkpoint
 from lab.runs.run import PathLike, Run, read
 
 
-def load(run: PathLike) -> "ModelRun":
-    """Open a run folder, a checkpoint, or the latest finished run of the model with this name."""
+def load(run: PathLike, encoding: str = "utf-8") -> "ModelRun | WordVectors":
+    """Open a run folder, a checkpoint, the latest finished run of the model with this name, or a word-vector file."""
+    path = Path(run).expanduser()
+    return read_vectors(path, encoding=encoding) if path.is_file() and not is_checkpoint(path) else load_model(run)
+
+
+@os_errors_explained()
+def load_model(run: PathLike) -> "ModelRun":
+    if (path := Path(run).expanduser()).is_file() and holds_vectors(path):
+        raise LabError(f"{run} holds vectors but no model. Use it with similar, export, or evaluate --pairs FILE.")
     checkpoint, stored = read(run)
     name = models.name_of(stored["config"]["model"])
     return (_run_class(name) if name else ModelRun)(checkpoint, stored)
@@ -36,6 +46,7 @@ class ModelRun(Run):
         """The metrics on the test split, or on the whole of `file`. A run without a test split gives those it has."""
         if file is None and self.was_tested:
             return {name: value for name, value in self.metrics.items() if name.startswith("test")} or self.metrics
+        from lab.formats.word_vectors.judgements import refuse_as_text
         from lab.runs.trust import require
 
         config: dict[str, Any] = copy.deepcopy(self.config) | {"trainer": {}, "callbacks": {}, "logger": {}}
@@ -43,6 +54,7 @@ class ModelRun(Run):
             config["code_dir"] = str(Path(config_dir).expanduser().absolute())
         require(self.config, config, trust)
         if file and models.name_of(config["data"]):
+            refuse_as_text(Path(file).expanduser(), encoding)
             config["data"]["encoding"] = encoding  # the corpus's own would misread a UTF-8 file without a word
         from lab.training.evaluation import evaluate
 

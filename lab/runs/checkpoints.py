@@ -52,6 +52,12 @@ def is_whole(path: Path) -> bool:
     return True
 
 
+def is_checkpoint(path: Path) -> bool:
+    """By its name or its first bytes, so that a damaged one still counts."""
+    with path.open("rb") as file:
+        return path.suffix == ".ckpt" or b"/data.pkl" in file.read(512)
+
+
 def verify(path: Path) -> None:
     with _opened(path) as (archive, _):
         if archive.testzip():

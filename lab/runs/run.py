@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from lab.core.config import Config
-from lab.core.errors import LabError
-from lab.core.storage import os_errors_explained
-from lab.core.vectors import Vectors
+from lab.formats.word_vectors import WordVectors
 from lab.runs import checkpoints
 from lab.runs.folders import RunFolder, find_checkpoint, folder_of
 from lab.runs.snapshot import Snapshot
@@ -29,7 +27,7 @@ def load(run: PathLike) -> "Run":
     return Run(*read(run))
 
 
-class Run(Vectors):
+class Run(WordVectors):
     """The vectors, metrics and settings of one checkpoint."""
 
     def __init__(self, checkpoint: Path, stored: dict[str, Any]) -> None:
@@ -56,14 +54,3 @@ class Run(Vectors):
     def notes(self) -> dict[str, str]:
         """Samples of what the model has learned, by title."""
         return self.progress["notes"]
-
-    @os_errors_explained()
-    def export(self, file: PathLike, format: str | None = None) -> None:
-        from lab.formats.word_vectors import write_vectors
-
-        path, folder = Path(file).expanduser(), RunFolder(self.folder)
-        corpus = self.config["data"].get("path")
-        own = [self.checkpoint, folder.last, folder.best, folder.config_file, folder.metrics_file, corpus]
-        if path.exists() and any(path.resolve().is_relative_to(Path(kept).resolve()) for kept in own if kept):
-            raise LabError(f"{file} is this run's corpus or one of its own files. Export to another name.")
-        write_vectors(self, path, format)

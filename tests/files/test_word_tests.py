@@ -1,11 +1,13 @@
 """Similarity ratings and analogies."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
+import lab
 from lab.core.errors import LabError
 from lab.formats.word_vectors import WordVectors, evaluation, judgements
 
@@ -142,3 +144,29 @@ def test_no_figure_is_made_of_nothing(vectors):
 )
 def test_other_data_is_not_taken_for_ratings_or_analogies(text):
     assert judgements.refuse_as_text(saved(text)) is None
+
+
+def test_a_run_and_its_export_are_judged_alike(trained, command):
+    run = trained("script_lstm")
+    words = [token for token in run.tokens if token.isalpha() and token.islower()][:30]
+    saved("".join(f"{words[0]}\t{word}\t{number / 4}\n" for number, word in enumerate([*words, "zzz"])), "pairs.tsv")
+    command("export", run.folder, "words.csv")
+    figures = json.loads(command("evaluate", "words.csv", "--pairs", "pairs.tsv", "--json").stdout)
+    assert figures == pytest.approx(run.evaluate_word_pairs("pairs.tsv"))
+    assert (figures["pairs"], figures["coverage"]) == (30, 30 / 31)
+    assert "--pairs FILE" in command("evaluate", run.folder, "pairs.tsv", expect=1).stderr
+    assert "no model" in command("generate", "words.csv", expect=1).stderr
+    with pytest.raises(LabError, match="--analogies FILE"):
+        run.evaluate(saved(ASKED["sections"]))
+
+
+@pytest.mark.parametrize("encodings", [("latin-1", "utf-8"), ("utf-8", "latin-1")])
+def test_the_verbs_take_a_vector_file_and_its_encoding(command, encodings):
+    Path("v.txt").write_text("a 1 0\nb 1 1\nc 2 0.1\nnaïve 1 2\nz -1 0\n", encodings[0])
+    Path("q.txt").write_text("a b c naïve\n", encodings[1])
+    shown = command("evaluate", "v.txt", "--analogies", "q.txt", "--encoding", "latin-1").stdout
+    assert shown.split() == ["accuracy", "1", "questions", "1", "coverage", "1"]
+    assert "naïve" in command("similar", "v.txt", "b", "--top", 1, "--encoding", encodings[0]).stdout
+    command("export", "v.txt", "q.txt", "--encoding", encodings[0], expect=1)
+    command("export", "v.txt", "q.txt", "--encoding", encodings[0], "--force")
+    assert lab.load("q.txt").tokens[3] == "naïve"

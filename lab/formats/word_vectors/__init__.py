@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from lab.core.errors import LabError
+from lab.core.storage import os_errors_explained
 from lab.core.vectors import Vectors
 from lab.formats.word_vectors.writing import FORMATS, holds_vectors, write_vectors
 
@@ -15,6 +16,7 @@ PathLike = str | os.PathLike[str]
 class WordVectors(Vectors):
     """What both a run and a word-vector file can do."""
 
+    @os_errors_explained()
     def export(self, file: PathLike, format: str | None = None, force: bool = False) -> None:
         """Write the vectors for other programs. Without `force`, only an earlier vector file is replaced."""
         write_vectors(self, Path(file).expanduser(), format, force)
