@@ -13,6 +13,7 @@ import lab
 
 CURVES = json.loads((Path(__file__).parent / "stored" / "loss-curves.json").read_text())
 SCRIPT = ["model.encoding_dim=16", "model.hidden_dim=32", "data.batch_size=8", "data.sequence_length=8"]
+SCRIPT += ["data.format=raw"]
 WORD_VECTORS = ["data.word_vectors=words.txt", "data.batch_size=16", "model.lr=0.01"]
 RECIPES = {
     "char2vec": ["model=char2vec"],

@@ -20,6 +20,7 @@ _NO_NAME = re.compile(
     rf"{SCENE_HEADING}|(?:act|scene|chapter|episode|setting|fade (?:in|out)|https?)(?:\s|$)|(?:\w+ ){{1,2}}to$",
     re.IGNORECASE,
 )
+_PADDING = " \t_"
 _TITLE = r"(?i:Mrs?|Ms|Dr|St|Rev|Prof|Capt|Col|Gen|Sgt|Lt|Hon|Mme|Mlle|Sra?|Fr)\.|[^\W\d]\."
 _ASIDE = r"(?:[ _]?[(\[][^\n:]{0,80}?)?"
 _HEADING = r"\n(?P<blank>[ \t]*\n)?[ \t]*+(?P<bold>[_*]{1,2})?(?P<name>%s)(?(bold)[_*]*)(?P<end>%s)(?(bold)[_*]*)%s"
@@ -63,7 +64,7 @@ class Headings(NamedTuple):
         sample = "\n\n" + sample
         best, most = None, 0
         for pattern, needed in [(_BY_COLON, 0.1), (_BY_STOP, 0.3)]:
-            found = [(_name(match), match["blank"]) for match in pattern.finditer(sample)]
+            found = [(written.rstrip(_PADDING), blank) for blank, _, written, _ in pattern.findall(sample)]
             found = [
                 (name, blank) for name, blank in found if is_name(name) and (pattern is _BY_COLON or _is_title(name))
             ]
@@ -83,15 +84,25 @@ class Headings(NamedTuple):
         opening = "\n" if before and before[len(before.rstrip()) :].count("\n") < 2 else "\n\n"
         return self.pattern.sub(self._mark, opening + lines)[len(opening) :]
 
+    def count(self, lines: str) -> Counter[str]:
+        """The speeches of each speaker."""
+        counts = Counter[str]()
+        for (blank, _, written, _), times in Counter(self.pattern.findall("\n\n" + lines)).items():
+            if self._speaks(name := written.rstrip(_PADDING), blank):
+                counts[name] += times
+        return counts
+
     def _mark(self, match: re.Match[str]) -> str:
-        name, blank = _name(match), match["blank"] or ""
-        if name in self.cast or (
-            is_name(name)
-            and (blank or not self.after_blank)
-            and (_is_title(name) or not (self.capitalised or self.pattern is _BY_STOP))
-        ):
-            return f"\n{blank}{marked(name)}{match['name'][len(name) :].replace('_', '')}{match['end']}"
-        return match[0]
+        blank, _, written, end = match.groups("")
+        if not self._speaks(name := written.rstrip(_PADDING), blank):
+            return match[0]
+        return f"\n{blank}{marked(name)}{written[len(name) :].replace('_', '')}{end}"
+
+    def _speaks(self, name: str, blank: str) -> bool:
+        if name in self.cast:
+            return True
+        in_place = bool(blank) or not self.after_blank
+        return in_place and is_name(name) and (_is_title(name) or not (self.capitalised or self.pattern is _BY_STOP))
 
 
 def mark_known(text: str, keys: Container[str]) -> str:
@@ -103,10 +114,6 @@ def mark_known(text: str, keys: Container[str]) -> str:
         return marked(line[:end]) + line[end:] if end else line
 
     return "\n".join(map(mark, text.replace(MARK, "").split("\n")))
-
-
-def _name(match: re.Match[str]) -> str:
-    return match["name"].rstrip(" \t_")
 
 
 def _is_title(name: str) -> bool:

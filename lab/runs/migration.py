@@ -26,6 +26,7 @@ _DATA_KEYS: dict[str, Config] = {
     },
     "script_lstm": {
         "_target_": "lab.models.script_lstm.data.ScriptLSTMData",
+        "format": "raw",
     },
 }
 _SNAPSHOT_KEYS: dict[str, Config] = {

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from lab.core import bundled
 from lab.core.errors import LabError
 from lab.formats import gutenberg, text
-from lab.formats.scripts import FORMATS, Reading, read_script
+from lab.formats.scripts import Reading, read_script
 from lab.formats.speakers import MARK, name_key
 
 SPEECHES = [
@@ -257,10 +257,11 @@ def test_gutenberg_books_lose_their_boilerplate_wherever_chunks_end(chunk, monke
 
 
 PARTS = [*'\n\n\t :,.()[]"*_-@1', "ANN", "Bo", "INT. A", "(MORE)", cue(1), "WEBVTT", "<v A>", "speaker", "text", "    "]
+formats = st.sampled_from(["auto", "text", "raw", "table", "subtitles", "screenplay"])
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.lists(st.sampled_from(PARTS), max_size=40).map("".join), st.sampled_from(FORMATS))
+@given(st.lists(st.sampled_from(PARTS), max_size=40).map("".join), formats)
 def test_any_text_is_read_or_refused(content, format):
     try:
         lines = read("any.txt", content, format=format).split("\n")

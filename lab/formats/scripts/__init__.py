@@ -15,7 +15,6 @@ from lab.formats.scripts.speeches import Reading, Speech
 from lab.formats.speakers import MARK, Headings
 from lab.formats.text import read_chunks
 
-FORMATS = ("auto", "text", "raw", "table", "subtitles", "screenplay")
 SAMPLE = 200_000  # characters at a file's start, which show its format
 SPEECHES_AT_ONCE = 10_000
 
@@ -84,7 +83,7 @@ def _raw(chunks: Iterator[str], reading: Reading) -> Iterator[str]:
     start = next(chunks, "")
     headings = Headings.of(start[:SAMPLE])
     for lines in _in_whole_lines(itertools.chain([start], chunks)):
-        reading.unmarked.update(headings.mark(lines).split(MARK)[1::2] if headings else ())
+        reading.unmarked.update(headings.count(lines) if headings else ())
         yield lines
 
 

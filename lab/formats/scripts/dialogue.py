@@ -43,8 +43,6 @@ def looks_like(start: str) -> bool:
 def read(path: Path, columns: Sequence[str | int] | None, encoding: str, reading: Reading) -> list[Speech]:
     table = _open(path, encoding)
     if columns:
-        if len(columns) > 2:
-            raise table.error("data.columns names the speaker's column and the text's, as in [character,line].")
         header, places = table.find_columns(columns, usual={*SPEAKER, *TEXT})
         header = header or _unknown_header(table, places)
     elif header := table.find_header(lambda headings: len({*headings} & {*SPEAKER, *TEXT}) > 1) or _lone_header(table):

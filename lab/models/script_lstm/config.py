@@ -13,6 +13,11 @@ MAX_VOCABULARY = 500_000
 Size = Annotated[int, Range(1, 4096)]
 
 
+def _columns_rule(value: object) -> str | None:
+    fits = isinstance(value, list) and len(value) in (1, 2)
+    return None if fits else "List the speaker's column and then the text's, as in data.columns=[character,line]."
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class ScriptLSTMSettings(ModelSettings):
     encoding_dim: Size = 192
@@ -23,7 +28,7 @@ class ScriptLSTMSettings(ModelSettings):
     tied: bool = True  # the softmax scores words with their input vectors
     softmax: Literal["banded", "full"] = "banded"  # adaptive or plain; both are exact
     optimizer: Literal["whitened", "adamw"] | Node = "whitened"
-    lr: Annotated[float, Range(1e-9)] = 0.025
+    lr: Annotated[float, Range(1e-9)] | None = None  # 0.025, and less with init_from
     weight_decay: Annotated[float, Range(0)] | None = None
     cache_size: Annotated[int, Range(1, 10_000)] = 1000  # recent tokens
     temperature: Annotated[float, Range(0)] = 0.8  # this and top_k are the defaults of `lab generate`
@@ -33,6 +38,8 @@ class ScriptLSTMSettings(ModelSettings):
 @dataclass(eq=False, repr=False, kw_only=True)
 class ScriptLSTMDataSettings(DataSettings):
     dataset: Literal["sample", "shakespeare", "seinfeld"] = "sample"
+    format: Literal["auto", "text", "raw", "table", "subtitles", "screenplay"] = "auto"
+    columns: Annotated[list[str | int], _columns_rule] | None = None  # of a table: the speaker's, then the text's
     tokens: Literal["words", "subwords", "whitespace"] = "words"
     min_count: Annotated[int, Range(1)] = 2  # rarer words are unknown; whitespace keeps every word
     max_vocabulary: Annotated[int, Range(10, MAX_VOCABULARY)] | None = None  # 50,000 words, or up to 8,000 subwords

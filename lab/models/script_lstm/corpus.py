@@ -1,74 +1,202 @@
 """From files to one array of ids for each split. Only a chunk's tokens are ever Python objects."""
 
+import functools
+import hashlib
 import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from lab.core.cache import Entry
-from lab.core.config import Config
 from lab.core.errors import LabError
-from lab.formats import stretches, text
+from lab.formats import scripts
 from lab.formats.datasets import Source, name_of
-from lab.models.script_lstm import habits
-from lab.models.script_lstm.tokens import is_word, split_at_whitespace, split_words
+from lab.formats.scripts import Reading
+from lab.formats.speakers import MARK, name_key
+from lab.models.script_lstm import habits, passages
+from lab.models.script_lstm.passages import LEFT_OUT, NO_RECORD, SPLITS, TEST, TRAIN, VAL, Passages
+from lab.models.script_lstm.tokens import expand, is_word, segments, split_at_whitespace, split_segment, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 FEWEST_TOKENS = 50  # to train on
+BENCHMARK_REPEATS = 0.2  # the share of a ready-tokenised benchmark's held-out text that may repeat its training text
+STORED = ("tokens", "speakers", "counts", "passages", "inherited_passages", "inherited_size")  # what `read` looks at
+REMEMBERED = 2**23  # characters, after which the tokens of their segments are forgotten
 
 
-def read(source: Source, settings: Config, tokens: list[str] | None) -> Entry:
-    """The ids of each split in terms of `tokens`, or of a new vocabulary, and the habits of the training split."""
-    kind = settings["tokens"]
-    split = split_at_whitespace if kind == "whitespace" else split_words
-    numbers: dict[str, int] = defaultdict(itertools.count().__next__)  # of all distinct tokens, as they appear
-    parts = {}
-    for name, files in source.items():
-        chunks = _in_whole_lines(text.read_chunks(files, settings["encoding"]))
-        parts[name] = np.concatenate([np.fromiter(map(numbers.__getitem__, split(c)), np.int32) for c in chunks])
-    if not any(map(is_word, numbers)):
+def read(
+    source: Source,
+    stored: dict[str, Any] | None = None,
+    grow: bool = False,
+    *,
+    format: str = "auto",
+    columns: Sequence[str | int] | None = None,
+    encoding: str = "utf-8",
+    tokens: str = "words",
+    min_count: int = 2,
+    max_vocabulary: int | None = None,
+) -> Entry:
+    """The ids of each split, their "fingerprint", a "summary" and, for a new run, what its checkpoints keep.
+
+    `stored` is what a checkpoint kept: this run's own or, with `grow`, that of the run which it starts from.
+    """
+    format = "raw" if tokens == "whitespace" else format
+    reading = Reading()
+    corpus = _Corpus(
+        {split: scripts.read_script(files, reading, format, columns, encoding) for split, files in source.items()},
+        spaced=tokens == "whitespace",
+    )
+    if not any(map(is_word, corpus.tokens)):
         raise LabError(f"{name_of(source)} has no words. Name a file of text.")
-    if "all" in parts:
-        parts = stretches.deal(parts["all"], np.fromiter(map(str.isspace, numbers), bool)[parts["all"]])
-    for name, part in parts.items():
-        if len(part) < (FEWEST_TOKENS if name == "train" else 1):
-            raise LabError(
-                f"{name_of(source)} is too short: its {name} split has {len(part)} tokens. Give it more text."
-            )
+    for split, number in SPLITS.items():
+        size = np.sum(corpus.owners == number)
+        if (size or split in source or "all" in source) and size < (FEWEST_TOKENS if number == TRAIN else 1):
+            raise LabError(f"{name_of(source)} is too short: its {split} split has {size} tokens. Give it more text.")
 
-    if tokens is None:
-        counts = np.bincount(parts["train"], minlength=len(numbers))
-        seen = {token: count for token, count in zip(numbers, counts.tolist(), strict=True) if count}
-        vocabulary = Vocabulary.learn(seen, kind, settings["min_count"], settings["max_vocabulary"])
+    is_new, stored = grow or not stored, stored or {}
+    inherited = stored.get("inherited_passages", NO_RECORD)
+    if grow or list(source) == ["test"]:
+        inherited = passages.merge(inherited, stored.get("passages", NO_RECORD))
+    remarks, fingerprint = [], ""
+    if is_new or "passages" in stored:  # a run that keeps no record goes on with the split that it began with
+        remarks = corpus.remove_leaks(inherited, reading)
+        fingerprint = ":split=" + hashlib.sha256(corpus.owners.tobytes()).hexdigest()[:16]
+
+    if is_new:
+        counts, earlier = corpus.counts(), stored.get("tokens", ())
+        vocabulary = Vocabulary.learn(counts, tokens, min_count, max_vocabulary, corpus.names, earlier)
         if not any(map(is_word, vocabulary.tokens)):
             raise LabError(f"No word of {name_of(source)} occurs data.min_count times. Use data.tokens=subwords.")
+        if grow:
+            remarks.append(f"The vocabulary grows from {len(earlier):,} to {len(vocabulary.tokens):,} tokens.")
     else:
-        vocabulary = Vocabulary(tokens, kind)
-    spelt = [vocabulary.encode(token) for token in numbers]
-    entry: Entry = {name: _recode(part, spelt) for name, part in parts.items()}
-    if "train" in entry:
-        first_chunk = next(text.read_chunks(next(iter(source.values())), settings["encoding"]))
-        entry |= {"tokens": vocabulary.tokens, **habits.observe(entry["train"], vocabulary.tokens, first_chunk)}
+        vocabulary = Vocabulary(stored["tokens"], tokens, stored["speakers"])
+    entry: Entry = corpus.encode(vocabulary)
+    entry |= {"summary": [*corpus.describe(reading), *remarks], "fingerprint": fingerprint}
+    if is_new:
+        speakers = corpus.speakers(vocabulary, entry["train"], min_count, reading.unmarked)
+        entry |= habits.observe(entry["train"], vocabulary.tokens, corpus.sample.replace(MARK, ""), speakers)
+        entry |= {
+            "tokens": vocabulary.tokens,
+            "passages": corpus.passages.record(corpus.owners == TRAIN),
+            "inherited_passages": inherited,
+            "inherited_size": stored.get("inherited_size", 0) + int(np.sum(stored.get("counts", 0))),  # in tokens
+        }
     return entry
 
 
-def _in_whole_lines(chunks: Iterable[str]) -> Iterator[str]:
-    """Tokens depend on the spaces around them, so a chunk's last line, or else its last word, is held over."""
-    rest = ""
-    for chunk in chunks:
-        body = chunk.rstrip()
-        cut = body.rfind("\n") + 1 or max(body.rfind(" "), 0) or len(chunk)
-        yield rest + chunk[:cut]
-        rest = chunk[cut:]
-    yield rest
+class _Corpus:
+    """A text as the numbers of its distinct `tokens`, and the split that owns each place."""
 
+    def __init__(self, texts: dict[str, Iterator[str]], spaced: bool) -> None:
+        self.spaced, self.is_given = spaced, "all" not in texts
+        self.sample = ""
+        self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+        parts = {split: np.concatenate([*self._number(chunks)]) for split, chunks in texts.items()}
+        self.numbers = np.concatenate([*parts.values()])
+        self.tokens = list(self._numbers)
+        self.headings = [number for number, token in enumerate(self.tokens) if token.startswith(MARK)]
+        self.names = self._unite_names()
+        self.breaks = np.fromiter(map(str.isspace, self.tokens), bool)[self.numbers]
+        if self.is_given or self.breaks.all():
+            self.owners = np.uint8([SPLITS.get(split, TRAIN) for split in parts]).repeat([*map(len, parts.values())])
+        else:
+            self.owners = passages.deal(self.breaks)
 
-def _recode(numbers: np.ndarray, spelt: list[list[int]]) -> np.ndarray:
-    """Replace each number n by the ids `spelt[n]`."""
-    ids, sizes = np.fromiter(itertools.chain.from_iterable(spelt), np.int32), np.fromiter(map(len, spelt), np.int64)
-    ends, blocks = sizes.cumsum(), []
-    for block in np.array_split(numbers, len(numbers) // 2**20 + 1):
-        lengths = sizes[block]
-        blocks.append(ids[np.repeat(ends[block] - lengths.cumsum(), lengths) + np.arange(lengths.sum())])
-    return np.concatenate(blocks)
+    def _number(self, chunks: Iterable[str]) -> Iterator[np.ndarray]:
+        number = self._numbers.__getitem__
+        of_segment = functools.cache(lambda segment: tuple(map(number, split_segment(segment))))
+        size = 0
+        for chunk in chunks:
+            self.sample += chunk[: max(0, scripts.SAMPLE - len(self.sample))]
+            if self.spaced:
+                yield np.fromiter(map(number, split_at_whitespace(chunk)), np.int32)
+            else:
+                yield np.fromiter(itertools.chain.from_iterable(map(of_segment, segments(chunk))), np.int32)
+            if (size := size + len(chunk)) > REMEMBERED:
+                of_segment.cache_clear()
+                size = 0
+
+    def _unite_names(self) -> dict[str, None]:
+        """Write each speaker's name in its commonest form."""
+        counts = np.bincount(self.numbers, minlength=len(self.tokens))
+        forms: dict[str, str] = {}
+        for number in sorted(self.headings, key=lambda number: -counts[number]):
+            name = self.tokens[number][1:]
+            self.tokens[number] = forms.setdefault(name_key(name), name)
+        return dict.fromkeys(forms.values())
+
+    @functools.cached_property
+    def passages(self) -> Passages:
+        return Passages(self.numbers, self.tokens)
+
+    def encode(self, vocabulary: Vocabulary) -> dict[str, np.ndarray]:
+        spelt = [vocabulary.encode(token) for token in self.tokens]
+        for number in self.headings:  # a file that is evaluated may write a name otherwise
+            if (id := vocabulary.speaker(self.tokens[number])) is not None:
+                spelt[number] = [id]
+        parts = {split: self.numbers[self.owners == owner] for split, owner in SPLITS.items()}
+        return {split: expand(part, spelt) for split, part in parts.items() if len(part)}
+
+    def counts(self, numbers: Iterable[int] | None = None) -> Counter[str]:
+        """Of the tokens in the training split, or only of those with these numbers."""
+        times = np.bincount(self.numbers[self.owners == TRAIN], minlength=len(self.tokens)).tolist()
+        counts = Counter[str]()
+        for number in range(len(times)) if numbers is None else numbers:
+            counts[self.tokens[number]] += times[number]
+        return +counts
+
+    def remove_leaks(self, inherited: np.ndarray, reading: Reading) -> list[str]:
+        """Leave no trained passage in a held-out split. Returns what else the user should know."""
+        own, theirs = passages.leaks(self.passages, self.owners, inherited)
+        before = np.bincount(self.owners, minlength=LEFT_OUT + 1)
+        if not before[TRAIN]:  # a file that the user asks about is measured whole
+            return [f"This run was trained on {theirs.mean():.0%} of this text."] if theirs.mean() > 0.01 else []
+        if self.spaced and self.is_given and own.sum() < BENCHMARK_REPEATS * (before[VAL] + before[TEST]):
+            own[:] = False  # its figures are to be compared with published ones
+        self.owners[own | theirs] = LEFT_OUT
+        kept = np.bincount(self.owners, minlength=LEFT_OUT + 1)[[VAL, TEST]] / before[[VAL, TEST]]
+        what = "held-out tokens that repeat trained text"
+        if self.is_given and kept.min() < 0.05:
+            self.owners[self.owners != TRAIN] = LEFT_OUT
+        elif not self.is_given and kept.min() < 0.5:
+            what = "tokens that repeat held-out text"
+            self.owners = passages.deal_fresh(self.passages, self.breaks, inherited)
+            if np.sum(self.owners == TRAIN) < FEWEST_TOKENS:
+                self.owners[:] = TRAIN
+            before[LEFT_OUT] = np.sum(self.owners[self.breaks] == LEFT_OUT)
+        reading.left_out[what] += int(np.sum(self.owners == LEFT_OUT) - before[LEFT_OUT])
+        if VAL in self.owners:
+            return []
+        return ["Nothing can be held out, since it would repeat trained text. This run has only train/ metrics."]
+
+    def speakers(self, vocabulary: Vocabulary, train: np.ndarray, min_count: int, unmarked: Counter[str]) -> np.ndarray:
+        """Which tokens are speakers. In a raw text no name is joined, and each of its words counts as one."""
+        uses = np.bincount(train, minlength=len(vocabulary.tokens))
+        speeches = np.zeros(len(uses), np.int64)
+        for name, count in unmarked.items():
+            words = name.split() if self.spaced else split_words(name)
+            speeches[[id for word in words if is_word(word) for id in vocabulary.encode(word)]] += count
+        speeches[speeches < uses / 4] = 0  # the "of" in "DUKE OF YORK"
+        for name, count in self.counts(self.headings).items():
+            if len(ids := vocabulary.encode(name)) == 1:
+                speeches[ids] += count
+        speeches[vocabulary.unknown] = 0
+        return (speeches >= min_count) & (uses > 0)
+
+    def describe(self, reading: Reading) -> list[str]:
+        speeches = np.flatnonzero(np.isin(self.numbers, self.headings))
+        counts = f"{len(self.numbers):,} tokens"
+        if len(speeches):
+            counts += f", with {len(speeches):,} speeches by {len(self.names):,} speakers"
+        lines = [line for line in self.sample.split("\n") if line.strip()]
+        place = next((place for place, line in enumerate(lines) if MARK in line), 0)
+        example = " ".join(" ".join(lines[place : place + 1 + (len(lines[place].split(MARK)[-1]) < 3)]).split())
+        example = example.replace(MARK, "")
+        example = example if len(example) <= 100 else example[:97] + "..."
+        summary = [f"{' and '.join(reading.formats)}: {counts}.", f"For example: {example}"]
+        if left_out := [f"{what} ({count:,})" for what, count in reading.left_out.items() if count]:
+            summary.append(f"Left out: {', '.join(left_out)}.")
+        return summary

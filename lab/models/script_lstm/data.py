@@ -1,13 +1,18 @@
 """Batches in which each row reads on through the text from where it stopped in the batch before."""
 
+import hashlib
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from lab.core import cache
+from lab.core.errors import note
+from lab.formats.datasets import name_of
+from lab.formats.tables import suffix_of
 from lab.models.script_lstm import corpus, sizing
 from lab.models.script_lstm.config import ScriptLSTMDataSettings
 from lab.models.script_lstm.tokens import NEWLINE, UNKNOWN
@@ -17,15 +22,28 @@ PADDING = -1  # a target past the end of a held-out text
 SPLITS = ("train", "val", "test")
 # Held-out text is cut alike whatever the settings, so that runs are comparable. Each row starts with an empty state.
 HELD_OUT_ROW, HELD_OUT_ROWS, HELD_OUT_STEPS = 4096, 32, 128
+TRAINING_SAMPLE = 20_000  # tokens that are measured where nothing is held out
+READING = ("format", "columns", "encoding", "tokens", "min_count", "max_vocabulary")
 
 
 class ScriptLSTMData(ScriptLSTMDataSettings, LabData):
     def load(self, vocabulary: Vocabulary | None, model: object) -> Vocabulary:
-        tokens = vocabulary["tokens"] if vocabulary else None
-        settings = {key: getattr(self, key) for key in ("encoding", "tokens", "min_count", "max_vocabulary")}
-        entry = cache.cached([self.fingerprint, settings, tokens], lambda: corpus.read(self.source, settings, tokens))
+        stored = vocabulary or {}
+        options = {key: getattr(self, key) for key in READING}
+        suffixes = [suffix_of(file) for files in self.source.values() for file in files]  # they tell the format
+        if list(self.source) == ["test"] and self.format != "raw" and suffix_of(Path(self.path or "")) not in suffixes:
+            options |= {"format": "auto", "columns": None}  # the corpus's own are for another kind of file
+        known = {name: _digest(stored[name]) for name in corpus.STORED if name in stored}
+        key = [self.fingerprint, suffixes, options, known, self.fine_tuning]
+        entry = cache.cached(key, lambda: corpus.read(self.source, stored, self.fine_tuning, **options))
+        note(f"Read {name_of(self.source)} as " + "\n".join(entry.pop("summary")))
+
         self.ids: dict[str, np.ndarray] = {split: entry.pop(split) for split in SPLITS if split in entry}
-        vocabulary = (vocabulary or {}) | entry  # a fine-tuned model keeps its tokens, and takes on new habits
+        self.fingerprint += entry.pop("fingerprint")
+        self.held_out = "test" in self.ids
+        if not self.held_out:
+            self.ids["val"] = self.ids["train"][:TRAINING_SAMPLE]
+        vocabulary = stored | entry  # a fine-tuned model takes on the habits of its new corpus
         self.newline, self.unknown = map(vocabulary["tokens"].index, (NEWLINE, UNKNOWN))
         if "train" in self.ids:
             self.batch_size = self.batch_size or int(sizing.default("batch_size", len(self.ids["train"])))
@@ -44,6 +62,10 @@ class ScriptLSTMData(ScriptLSTMDataSettings, LabData):
         padded = np.full(1 + rows * count * HELD_OUT_STEPS, PADDING, np.int32)
         padded[0], padded[1 : 1 + len(ids)] = self.newline, ids
         return _Windows(padded, np.arange(rows) * count * HELD_OUT_STEPS, HELD_OUT_STEPS, count)
+
+
+def _digest(value: Any) -> Any:
+    return hashlib.sha256(value.tobytes()).hexdigest() if isinstance(value, np.ndarray) else value
 
 
 class _Windows(Sequence[Batch]):

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lab.core.errors import LabError, note
+from lab.core.errors import LabError
 from lab.models.script_lstm import recency, sizing
 from lab.models.script_lstm.author import Author
 from lab.models.script_lstm.config import ScriptLSTMSettings
@@ -12,9 +12,10 @@ from lab.models.script_lstm.data import PADDING, ScriptLSTMData
 from lab.models.script_lstm.net import LanguageModel
 from lab.models.script_lstm.optimizer import WhitenedAdamW
 from lab.models.script_lstm.recall import Recall
+from lab.models.script_lstm.transfer import carry_over
 from lab.runs.snapshot import Snapshot
-from lab.training.data import Batch
-from lab.training.module import LabModule, Metrics, Rows
+from lab.training.data import Batch, Vocabulary
+from lab.training.module import LabModule, Metrics, Rows, Weights
 
 WARM_UP, COOL_DOWN = 0.03, 0.6  # shares of the schedule
 MATRIX_RATE, MATRIX_DECAY = 0.032, 6  # factors on model.lr and model.weight_decay, for whitened steps
@@ -38,14 +39,15 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
         for key in ("hidden_dim", "dropout", *(["weight_decay"] if own_optimizer else [])):
             if getattr(self, key) is None:
                 setattr(self, key, sizing.default(key, len(data.ids["train"])))
-        if data.fine_tuning and (unknown := np.mean(data.ids["train"] == data.unknown)) > 0.1:
-            note(
-                f"{unknown:.0%} of this corpus is not in the vocabulary of init_from, and can never be written. "
-                "A model trained with data.tokens=subwords can learn new words."
-            )
+        if self.lr is None:
+            self.lr = sizing.learning_rate(len(data.ids["train"]), self.vocabulary.get("inherited_size", 0))
+
+    def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
+        fresh = {name: weight.numpy() for name, weight in self.net.state_dict().items()}
+        super().load_weights(carry_over(weights, vocabulary["tokens"], fresh, self.vocabulary["tokens"]), vocabulary)
 
     def own_optimizer(self) -> torch.optim.Optimizer:
-        lr, decay, whiten = self.lr, self.weight_decay or 0.0, self.optimizer == "whitened"
+        lr, decay, whiten = self.hparams["lr"], self.weight_decay or 0.0, self.optimizer == "whitened"
         weights = dict(self.net.named_parameters())
         vectors = [weights.pop(name) for name in list(weights) if weights[name].ndim == 1]
         matrices = [weights.pop(name) for name in list(weights) if name.startswith(("rnn.", "projection."))]

@@ -1,10 +1,12 @@
 """A trained script_lstm, opened for use."""
 
+import itertools
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 from lab.core.config import Range, check, refuse_unknown
+from lab.formats.speakers import name_key
 from lab.models.run import ModelRun
 
 if TYPE_CHECKING:
@@ -33,6 +35,15 @@ class ScriptRun(ModelRun):
     def stream(self, prime: str = "", length: int = 200, **options: Any) -> Iterator[str]:
         """The text of `generate`, piece by piece as it is made."""
         return (piece for (piece,) in self._write(prime, length=length, samples=1, **options) if piece)
+
+    def spellings(self, token: str) -> Iterator[str]:
+        yield from super().spellings(token)
+        yield self._speakers.get(name_key(token), token)
+
+    @cached_property
+    def _speakers(self) -> dict[str, str]:
+        names = itertools.compress(self.tokens, self.snapshot.metadata["speaker"])
+        return {name_key(name): name for name in reversed([*names])}
 
     def example(self) -> list[str]:
         speakers = zip(self.tokens, self.snapshot.metadata["speaker"], strict=True)

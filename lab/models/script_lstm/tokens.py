@@ -63,7 +63,11 @@ def split_segment(segment: str) -> list[str]:
 
 def split_at_whitespace(text: str) -> list[str]:
     *lines, unfinished = text.split("\n")
-    return [word for line in lines if (words := line.split()) for word in (*words, NEWLINE)] + unfinished.split()
+    tokens = []
+    for words in filter(None, map(str.split, lines)):
+        tokens += words
+        tokens.append(NEWLINE)
+    return tokens + unfinished.split()
 
 
 def is_word(token: str) -> bool:
