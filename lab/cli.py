@@ -152,7 +152,10 @@ def report(arguments: Arguments) -> None:
     made = lab.report(arguments.path, **options)
     print(json.dumps(made.rows) if arguments.json else made.table)
     if made.page:
-        note(f"Report: {made.page}")
+        figures = (
+            f"\nFigures: {made.page.with_name('figures')}" if any(each["figures"] for each in made.summary) else ""
+        )
+        note(f"Report: {made.page}{figures}")
 
 
 def list_(arguments: Arguments) -> None:
@@ -257,7 +260,8 @@ def show_outcome(outcome: "ModelRun | Sweep | None") -> None:
     if isinstance(outcome, list):
         if outcome:
             made = lab.report(outcome.folder, figures=False)
-            print(made.table + (f"\n\nReport: {typed(made.page)}" if made.page else ""))
+            where = f"\n\nFor figures: lab report {typed(outcome.folder)}\nReport: {made.page and typed(made.page)}"
+            print(made.table + (printable(where) if made.page else ""))
         if outcome.failed:
             raise LabError(f"Failed jobs, whose errors are above: {'; '.join(outcome.failed)}")
     elif outcome is not None:

@@ -1,6 +1,7 @@
 """What a report knows of one run, however far it got. It holds no vectors or weights, so hundreds fit in memory."""
 
 import math
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,8 @@ from lab.core.metrics import direction
 from lab.runs import checkpoints
 from lab.runs.folders import RunFolder
 from lab.runs.run import Run, load
+
+_LOADING = re.compile(r"batch|workers|pin_memory|prefetch|shuffle|drop_last|seed|path|dir")
 
 
 @dataclass(eq=False)
@@ -36,7 +39,7 @@ class Entry:
             run = entry.open()
             entry.config = run.config | entry.config  # config.yaml is the newer of the two
             entry.metrics, entry.progress = entry.metrics or run.metrics, run.progress
-            entry.task = run.fingerprint, run.task, len(run), hash(frozenset(run))
+            entry.task = run.fingerprint, run.task, len(run), hash(frozenset(run)), _outside_data(entry.config)
             entry.width = entry.settings.get("model.encoding_dim") or run.matrix.shape[1]
             if folder.last.exists():
                 entry.progress = checkpoints.read(folder.last, "progress")["progress"]
@@ -77,6 +80,12 @@ class Entry:
 
     def has(self, metric: str) -> bool:
         return math.isfinite(self.metrics.get(metric, math.nan))
+
+
+def _outside_data(config: Config) -> str:
+    """The lab cannot tell what someone else's DataModule measures, so any argument but a loader's may change that."""
+    is_ours = str(config["data"].get("_target_")).startswith("lab.")
+    return "" if is_ours else str(sorted(pair for pair in config["data"].items() if not _LOADING.search(pair[0])))
 
 
 def typed_keys(config: Config) -> dict[str, str]:

@@ -53,8 +53,11 @@ def report(
     if not entries:
         raise LabError(f"There is no run in {root}. Make one with: lab train")
     compared, problems = comparisons(entries)
-    if is_sweep(root) and (waiting := not_started(root)):
-        problems.append(f"These jobs failed or never started: {'; '.join(job.path.name for job, _ in waiting)}")
+    try:
+        if is_sweep(root) and (waiting := not_started(root)):
+            problems.append(f"These jobs failed or never started: {'; '.join(job.path.name for job, _ in waiting)}")
+    except LabError as error:
+        problems.append(str(error))
     for kind, file in [("pairs", pairs), ("analogies", analogies)]:
         if file is not None:
             problems += _judge_vectors(compared, kind, Path(file).expanduser(), encoding)

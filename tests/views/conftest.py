@@ -44,12 +44,14 @@ def sweeps(tiny, tmp_path_factory):
 def run_with(trained, tmp_path):
     """`run_with(tokens, vectors)` is a copy of a real run that holds these in place of what it learned."""
 
-    def make(tokens, vectors, model="char2vec", name="run", notes=None, **snapshot):
+    def make(tokens, vectors, model="char2vec", name="run", notes=None, examples=None, **snapshot):
         folder = RunFolder(shutil.copytree(trained(model).folder, tmp_path / name))
         stored = torch.load(folder.best, weights_only=True)
+        snapshot = {trait: stored["snapshot"][trait] for trait in ("euclidean", "layout")} | snapshot
         fields = dataclasses.asdict(Snapshot(tokens, np.asarray(vectors, np.float32), **snapshot))
         stored["snapshot"] = checkpoints.map_leaves(fields, np.ndarray, torch.from_numpy)
         stored["progress"]["notes"] = notes or {}
+        stored["examples"] = checkpoints.map_leaves(examples or {}, np.ndarray, torch.from_numpy)
         torch.save(stored, folder.best)
         return lab.load(folder.path)
 

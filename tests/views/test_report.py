@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import os
 import re
@@ -18,7 +19,7 @@ from scipy import stats
 
 import lab
 from lab import models
-from lab.reporting import entries, figures
+from lab.reporting import figures
 from lab.reporting.page import NEIGHBOURS
 from lab.runs.folders import RunFolder, runs_under
 
@@ -33,20 +34,13 @@ def letters(sweeps, tmp_path):
 
 
 @pytest.fixture
-def made_up(run_with, tmp_path, monkeypatch):
+def made_up(run_with):
     """`made_up(width, metrics, ...)` adds a run with these results to the sweep in the folder `sweep`."""
-    examples_of, real_load = {}, entries.load
-
-    def load(path):
-        run = real_load(path)
-        run.examples = examples_of[run.folder.name]
-        return run
+    names = map("run{}".format, itertools.count())
 
     def add(width, metrics, seed=0, examples=None, tokens=LETTERS, vectors=None, name=None, **settings):
-        name = name or f"run{len(examples_of)}"
-        examples_of[name] = examples or {}
         vectors = np.random.default_rng(seed).normal(size=(len(tokens), width)) if vectors is None else vectors
-        folder = RunFolder(run_with(tokens, vectors, name=f"sweep/{name}").folder)
+        folder = RunFolder(run_with(tokens, vectors, name=f"sweep/{name or next(names)}", examples=examples).folder)
         config = folder.config()
         config["model"] |= {"encoding_dim": width, **settings}
         folder.write_config(config | {"seed": seed})
@@ -54,7 +48,6 @@ def made_up(run_with, tmp_path, monkeypatch):
         Path("sweep/sweep.json").write_text(json.dumps({"swept": [WIDTH], "jobs": []}))
         return folder
 
-    monkeypatch.setattr(entries, "load", load)
     return add
 
 
@@ -96,6 +89,39 @@ def test_the_smallest_width_that_is_as_good_is_recommended(made_up):
     assert answer(tolerance=0.06)["recommended"] == {WIDTH: 8}
     with pytest.raises(lab.LabError, match="0 or more"):
         answer(tolerance=-1)
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_the_true_dimension_of_made_up_text_is_found(dimension):
+    # A letter's neighbours follow softmax(its vector @ all vectors), whose logits have exactly this rank.
+    rng = np.random.default_rng(dimension)
+    vectors = rng.normal(size=(12, dimension))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    weights = np.exp(1.5 * vectors @ vectors.T)
+    bounds = (weights / weights.sum(axis=1, keepdims=True)).cumsum(axis=1)
+    words = [rng.integers(12, size=2000)]
+    for _ in range(300):  # long words, since their ends follow no such rule
+        words.append((bounds[words[-1], :-1] < rng.random((2000, 1))).sum(axis=1))
+    Path("text.txt").write_text("\n".join(map("".join, np.array(LETTERS)[np.transpose(words)].tolist())))
+    model = ["model=char2vec", "model.activation=linear", "data.path=text.txt", "data.window=1"]
+    lab.train(["-m", *model, f"{WIDTH}=1,2,3,4,8", "hydra.sweep.dir=sweep"])
+    assert answer()["recommended"] == {WIDTH: dimension}
+
+
+def test_an_outside_models_sweep_is_extended_by_the_printed_command(short_text):
+    example = ["--config-dir", str(Path(__file__).parents[2] / "examples" / "speakers"), "model=speakers"]
+    swept = [f"{WIDTH}=2,4", "model.lr=0.05,0.1"]
+    lab.train(["-m", *example, f"data.path={short_text}", *swept, "trainer.max_epochs=1", "hydra.sweep.dir=sweep"])
+    summary = answer()
+    assert summary["recommended"] is None and summary["commands"][-1] == "lab resume sweep seed=1,2"
+    lab.resume("sweep", ["seed=1"])
+    summary = answer()
+    assert set(summary["recommended"]) == {WIDTH, "model.lr"} and "seeds alone" in summary["answer"]
+    other = next(runs_under(Path("sweep")))
+    other.write_config(other.config() | {"data": other.config()["data"] | {"held_out": 0.5}})
+    report = lab.report("sweep", figures=False)
+    assert len(report.summary) == 2 and "_target_" not in report.table
+    assert "command: lab resume sweep seed=1" in report.page.read_text(encoding="utf-8")
 
 
 def test_a_narrow_width_never_wins_for_lack_of_data(made_up):

@@ -114,7 +114,7 @@ def _explorer_data(picture: Map, most: int) -> dict[str, Any]:
     }
 
 
-def _provenance(entry: Entry) -> dict[str, Any]:
-    with suppress(OSError, ValueError, AttributeError):
-        return flatten(json.loads((entry.folder.path / "provenance.json").read_bytes()))
-    return {}
+def _provenance(entry: Entry) -> list[dict[str, Any]]:
+    with suppress(OSError, ValueError, TypeError, AttributeError):
+        return list(map(flatten, json.loads((entry.folder.path / "provenance.json").read_bytes())))
+    return []
