@@ -114,7 +114,8 @@ def parse(words: list[str]) -> Arguments:
 
     sub = verb(generate)
     sub.add_argument("prime", nargs="*", metavar="PRIME", type=text, help="the words to start from")
-    sub.add_argument("--length", type=int, metavar="N", help="in words")
+    sub.add_argument("--length", type=int, metavar="N", help="the most words to write")
+    sub.add_argument("--speakers", nargs="+", action="extend", metavar="NAME", type=text, help="who may speak")
     sub.add_argument("--temperature", type=float, metavar="T")
     sub.add_argument("--top-k", type=int, metavar="K")
     sub.add_argument("--top-p", type=float, metavar="P")
@@ -217,8 +218,8 @@ def search(arguments: Arguments) -> None:
 def generate(arguments: Arguments) -> None:
     """write a new script"""
     run, prime = model(arguments), " ".join(arguments.prime)
-    options = {name: getattr(arguments, name) for name in ("length", "temperature", "top_k", "top_p", "seed")}
-    options = {name: value for name, value in options.items() if value is not None}
+    names = ("length", "speakers", "temperature", "top_k", "top_p", "seed")
+    options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     if arguments.samples != 1:
         print(*run.generate(prime, samples=arguments.samples, **options), sep="\n\n---\n\n")
         return

@@ -9,8 +9,9 @@ import pytest
 
 import lab
 from lab.core.errors import LabError
+from lab.models.script_lstm.generator import read_prime
 from lab.models.script_lstm.predictor import Predictor
-from lab.models.script_lstm.priming import read_prime
+from lab.models.script_lstm.punctuation import Punctuation
 from lab.models.script_lstm.sampling import Sampler
 from lab.models.script_lstm.tokens import is_word, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
@@ -25,19 +26,100 @@ def count_words(text):
     return sum(map(is_word, split_words(text)))
 
 
-@pytest.mark.parametrize("prime", ["", "The", "tHe  END ", "so (", "Qwzx!", "a\n", "我"])
-def test_the_prime_starts_the_text_as_typed_and_length_counts_new_words(run, prime):
-    text = run.generate(prime, 30, seed=1)
-    assert text.startswith(prime)
-    assert count_words(text) == count_words(prime) + 30
-    assert "  " not in text[len(prime) - 1 :]
+def train_on(text, *overrides):
+    Path("text.txt").write_text(text, encoding="utf-8")
+    small = ["model.encoding_dim=16", "model.hidden_dim=32", "trainer.max_epochs=4", "~callbacks.projector"]
+    return lab.train(["model=script_lstm", "data.path=text.txt", *small, *overrides])
+
+
+def speeches(text):
+    return re.findall(r"^([A-Z][A-Z. ]*): (.*)", text, re.MULTILINE)
+
+
+def is_whole(text):
+    """It ends with a sentence, and no line leaves a mark open or closes one that is not."""
+    marks, pairs = re.sub(r'[^][()"\n]', "", text), r'\(\)|\[]|""'
+    while re.search(pairs, marks):
+        marks = re.sub(pairs, "", marks)
+    return not marks.strip() and re.search(r'[.?!][])"]*$', text) and not re.search(r"\bMrs?\.$", text)
+
+
+@pytest.mark.parametrize("prime", ["", "The", "tHe  END ", "so (", 'TEO: "Well', "Qwzx!", "a\n", "我"])
+def test_the_prime_starts_whole_sentences_of_at_most_length_new_words(run, prime):
+    for seed, length in enumerate([2, 5, 12, 30, 30, 80]):
+        text = run.generate(prime, length, seed=seed)
+        assert text.startswith(prime)
+        assert 0.5 * length <= count_words(text) - count_words(prime) <= length
+        assert is_whole(text), text
+        assert "  " not in text[len(prime) - 1 :]
 
 
 @pytest.mark.parametrize("options", [{"temperature": 0}, {"top_k": 1}, {"top_p": 0.01}, {"temperature": 1e9}])
-def test_any_settings_reach_the_length_without_a_placeholder(run, options):
+def test_any_settings_give_whole_text_without_a_placeholder(run, options):
     text = run.generate(length=60, seed=0, **options)
-    assert count_words(text) == 60
+    assert 0 < count_words(text) <= 60
+    assert is_whole(text), text
     assert not re.search("<unk>|⁀", text)
+
+
+def test_a_stream_comes_a_sentence_at_a_time(run):
+    prime, *sentences = run.stream("TEO:", 300, seed=0)
+    assert prime == "TEO:"
+    assert len(sentences) > 15
+    assert all(re.search(r'[.?!][])"]*$', piece) or not piece.strip('])"') for piece in sentences)
+    assert not any(re.search(r"\w\w\w\w[.?!] [A-Z]", piece) for piece in sentences)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "text", "closing"),
+    [
+        ("", 'a [b (c "d', '")]'),
+        ("", "(a) \"b\" it's goin' on", ""),
+        ("", "a) b", None),
+        ("", "(a] b", None),
+        ('"Yes." ', 'a" b', None),
+        ("", "“a ‘b goin", "’”"),
+        ("„Ja“ ", "„a“ „b", "“"),
+        ("»Ja« ", "»a« »b", "«"),
+        ("Il dit « oui » ", "« a » « b", "»"),
+        ("'Yes.' ", "'a.' 'b", "'"),
+        ("'tis 'twas so ", "'tis", ""),
+        ("", "他说：「好", "」"),
+    ],
+)
+def test_open_marks_are_known_in_the_way_of_each_corpus(corpus, text, closing):
+    tokens, counts = np.unique(split_words(20 * corpus + text), return_counts=True)
+    punctuation, found = Punctuation(tokens.tolist(), counts, 1), ""
+    for token in split_words(text):
+        found = None if found is None else punctuation.after(token, found)
+    assert found == closing
+
+
+@pytest.mark.parametrize(
+    ("text", "gap", "ends"),
+    [
+        ("It is.", " ", True),
+        ('(It is "so!")', "\n", True),
+        ("So do I.", " ", True),
+        ("It isn't.", " ", True),
+        ("Ask Mr.", " ", False),
+        ("ask mrs .", " ", False),
+        ("Ask J.", " ", False),
+        ("Well...", " ", False),
+        ("Well...", "\n", True),
+        ("See www.", "", False),
+        ("And so,", "\n", False),
+    ],
+)
+def test_where_a_sentence_ends(text, gap, ends):
+    assert Punctuation(["a", "."], np.array([5, 1]), 1).ends_sentence(text, gap) == ends
+
+
+def test_without_full_stops_a_line_is_a_sentence_and_without_lines_a_word_is():
+    lines = train_on("one two three four\n" * 400, "data.tokens=whitespace")
+    assert lines.generate(length=7, temperature=0) == "one two three four"
+    words = train_on(" ".join(np.random.default_rng(0).choice([*"abcdefgh"], 3000)))
+    assert len(words.generate(length=50, seed=0).split()) == 50
 
 
 def test_even_the_likeliest_text_does_not_loop(run):
@@ -51,12 +133,41 @@ def test_spacing_is_natural(run):
     assert not re.search(r" [,.:?!)\]]|[(\[] |\w[(\[]|^[ ,:)]| $|[,;][a-z]", text.replace("...", "…"), re.MULTILINE)
 
 
-def test_speakers_take_turns(run):
-    names = {token for token, speaks in zip(run.tokens, run.snapshot.metadata["speaker"], strict=True) if speaks}
-    openers = [line.partition(":")[0] for line in run.generate(length=1000, seed=0).splitlines()]
-    turns = [(first, second) for first, second in pairwise(openers) if {first, second} <= names]
-    assert len(turns) > 20
-    assert all(first != second for first, second in turns)
+def test_nobody_follows_their_own_speech_or_addresses_themselves(run):
+    spoken = speeches(run.generate(length=3000, seed=0, temperature=1.5))
+    assert len(spoken) > 50
+    assert all(first != second for (first, _), (second, _) in pairwise(spoken))
+    spoken = [(name, re.sub(r"\(.*?\)|\[.*?]", "", speech)) for name, speech in spoken]
+    assert any(re.search(r"\b(Teo|Margit)\b", speech) for _, speech in spoken)
+    assert not [speech for name, speech in spoken if re.search(rf"\b{name.title()}\b(?!')", speech)]
+
+
+def test_unless_the_corpus_does_that_often():
+    lines = ["ELMO: Elmo is here.\n", "ELMO: Elmo is glad.\n", "ANN: Elmo is late.\n"]
+    spoken = speeches(train_on("".join(np.random.default_rng(0).choice(lines, 600))).generate(length=200, seed=0))
+    assert any(first == second == "ELMO" for (first, _), (second, _) in pairwise(spoken))
+    assert np.mean(["Elmo" in speech for name, speech in spoken if name == "ELMO"]) > 0.7
+
+
+@pytest.mark.parametrize("cast", [["Caspar", "bisi:"], ["TEO"]])
+def test_only_the_chosen_speak(run, command, cast):
+    text = command("generate", run.folder, "--length=400", "--seed=0", "--speakers", *cast).stdout
+    lines = [line for line in text.splitlines() if line and line[0] not in '[("']
+    assert len(lines) > 0.5 * len(text.splitlines())
+    assert {re.match(r"\w+", line)[0] for line in lines} == {name.upper().strip(":") for name in cast}
+
+
+def test_an_unknown_speaker_gets_the_nearest(run):
+    with pytest.raises(LabError, match=r"'Margot'.*'MARGIT'"):
+        run.stream(speakers=["TEO", "Margot"])
+
+
+@pytest.mark.parametrize("tokens", ["words", "subwords", "whitespace"])
+def test_escape_codes_of_the_corpus_are_never_written(tokens):
+    run = train_on("\x1b[1mANN : so \x1b[31mred\x07 \x9b2J it is .\nBOB : no .\n" * 100, f"data.tokens={tokens}")
+    shown = [run.generate(length=100, seed=0), *run.stream(length=100, seed=1), *run.notes.values(), *run.example()]
+    assert "red" in shown[0]
+    assert all(line.isprintable() for line in "".join(shown).split("\n"))
 
 
 def test_the_seed_decides_the_text(run):
@@ -64,7 +175,7 @@ def test_the_seed_decides_the_text(run):
     samples = run.generate("I", 40, seed=0, samples=3)
     assert samples == run.generate("I", 40, seed=0, samples=3)
     assert len(set(samples)) == 3
-    assert [count_words(sample) for sample in samples] == [41] * 3
+    assert all(20 < count_words(sample) <= 41 for sample in samples)
 
 
 def test_the_prime_steers(run):
@@ -74,8 +185,7 @@ def test_the_prime_steers(run):
 
 
 def test_a_prime_opens_a_speech_where_blank_lines_part_them():
-    Path("verse.txt").write_text("ANN:\nso it goes\nANN, it does\n\n" * 300)
-    run = lab.train(["model=script_lstm", "data.path=verse.txt", "model.encoding_dim=16", "model.hidden_dim=32"])
+    run = train_on("ANN:\nso it goes\nANN, it does\n\n" * 300, "trainer.max_epochs=10")
     assert run.generate("ANN", 3, temperature=0) == "ANN:\nso it goes"
 
 
@@ -93,8 +203,8 @@ def test_a_prime_opens_a_speech_where_blank_lines_part_them():
 )
 def test_a_prime_finds_the_tokens_of_the_corpus(kind, prime, read, capsys):
     tokens = ["\n", ":", "Ann", "ask", "ANN", "don't", " (⁀", " (", "Citizen:", "<unk>"]
-    ids, _ = read_prime(prime, Vocabulary(tokens, kind), np.array(tokens) == "ANN")
-    assert [tokens[id] for id in ids] == read
+    speakers = np.array(tokens) == "ANN"
+    assert read_prime(prime, Vocabulary(tokens, kind, speakers), speakers) == read
     assert not capsys.readouterr().err
 
 
@@ -109,22 +219,27 @@ def test_a_prime_finds_the_tokens_of_the_corpus(kind, prime, read, capsys):
     ],
 )
 def test_draws_follow_the_distribution(temperature, top_k, top_p, expected):
-    p = np.tile(np.float32([1, 6, 0, 3]), (20_000, 1))
-    drawn = Sampler(temperature, top_k, top_p, np.random.default_rng(0)).draw(p)
-    assert np.bincount(drawn, minlength=4) / len(p) == pytest.approx(expected, abs=0.01)
+    sampler = Sampler(temperature, top_k, top_p, np.random.default_rng(0))
+    drawn = [sampler.draw(np.float32([1, 6, 5, 3]), np.float32([1, 1, 0, 1])) for _ in range(5000)]
+    assert np.bincount(drawn, minlength=4) / len(drawn) == pytest.approx(expected, abs=0.02)
 
 
-def test_drawing_by_bands_keeps_the_distribution(run):
-    predictor = Predictor(run.config["model"], run.weights | {"cache_settings": np.float32([0.3, 0.001])}, 1)
+def test_drawing_by_clusters_keeps_the_distribution(run):
+    predictor = Predictor(run.weights | {"cache_settings": np.float32([0.3, 0.001])}, 1000)
     for id in [300, 400, 5] * 5 + [run.index("the")]:
-        predictor.read(np.array([id]))
-    allowed = np.arange(len(run))[None] % 3 > 0
-    expected = (predictor.probabilities() ** (1 / 0.9) * allowed)[0]
-    sampler = Sampler(0.9, None, None, np.random.default_rng(0))
-    drawn = np.bincount([sampler.choose(predictor, allowed)[0] for _ in range(10_000)], minlength=len(run))
-    assert predictor.bands
-    assert not drawn[~allowed[0]].any()
-    assert drawn.cumsum() / drawn.sum() == pytest.approx(expected.cumsum() / expected.sum(), abs=0.025)
+        predictor.read(id)
+    bias = np.arange(len(run), dtype=np.float32) % 3
+    expected = predictor.probabilities() ** (1 / 0.8) * bias
+    sampler = Sampler(0.8, None, None, np.random.default_rng(0))
+    drawn = np.bincount([sampler.choose(predictor, bias) for _ in range(10_000)], minlength=len(run))
+    assert predictor.clusters
+    assert not drawn[bias == 0].any()
+    assert drawn.cumsum() / drawn.sum() == pytest.approx(expected.cumsum() / expected.sum(), abs=0.02)
+
+
+def test_samples_times_length_has_a_limit(run):
+    with pytest.raises(LabError, match="1,000,000 words"):
+        run.generate(length=1001, samples=1000)
 
 
 @pytest.mark.parametrize("options", [{"length": 10**7}, {"temperature": -1}, {"top_p": 2}, {"top_k": 0}, {"seed": -1}])

@@ -1,3 +1,5 @@
+"""script_lstm for Lightning: its optimiser, its schedule and its metrics."""
+
 import math
 
 import numpy as np
@@ -5,20 +7,20 @@ import torch
 from torch import Tensor
 
 from lab.core.errors import LabError
-from lab.models.script_lstm import recency, sizing
-from lab.models.script_lstm.author import Author
+from lab.models.script_lstm import neural_cache, sizing
 from lab.models.script_lstm.config import ScriptLSTMSettings
 from lab.models.script_lstm.data import PADDING, ScriptLSTMData
+from lab.models.script_lstm.generator import Generator
 from lab.models.script_lstm.net import LanguageModel
-from lab.models.script_lstm.optimizer import WhitenedAdamW
-from lab.models.script_lstm.recall import Recall
+from lab.models.script_lstm.optimizer import MuonWithAdamW
+from lab.models.script_lstm.sampling import Sampler
 from lab.models.script_lstm.transfer import carry_over
 from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch, Vocabulary
 from lab.training.module import LabModule, Metrics, Rows, Weights
 
 WARM_UP, COOL_DOWN = 0.03, 0.6  # shares of the schedule
-MATRIX_RATE, MATRIX_DECAY = 0.032, 6  # factors on model.lr and model.weight_decay, for whitened steps
+MATRIX_RATE, MATRIX_DECAY = 0.032, 6  # factors on model.lr and model.weight_decay, for orthogonalised updates
 SAMPLE_WORDS = 60
 
 
@@ -27,7 +29,17 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
     data: ScriptLSTMData
 
     def build(self) -> LanguageModel:
-        return LanguageModel(torch.tensor(self.vocabulary["counts"], dtype=torch.float32), self.settings())
+        assert self.hidden_dim is not None and self.dropout is not None
+        return LanguageModel(
+            torch.tensor(self.vocabulary["counts"], dtype=torch.float32),
+            self.encoding_dim,
+            self.hidden_dim,
+            self.layers,
+            self.cell,
+            self.dropout,
+            self.tied,
+            adaptive=self.softmax == "banded",
+        )
 
     def default_epochs(self) -> int:
         return int(sizing.default("max_epochs", len(self.data.ids["train"])))
@@ -47,19 +59,18 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
         super().load_weights(carry_over(weights, vocabulary["tokens"], fresh, self.vocabulary["tokens"]), vocabulary)
 
     def own_optimizer(self) -> torch.optim.Optimizer:
-        lr, decay, whiten = self.hparams["lr"], self.weight_decay or 0.0, self.optimizer == "whitened"
+        lr, decay = self.hparams["lr"], self.weight_decay or 0.0
         weights = dict(self.net.named_parameters())
         vectors = [weights.pop(name) for name in list(weights) if weights[name].ndim == 1]
         matrices = [weights.pop(name) for name in list(weights) if name.startswith(("rnn.", "projection."))]
-        tables = list(weights.values())
         groups = [
-            {"params": tables, "whiten": False, "weight_decay": decay},
-            {"params": vectors, "whiten": False, "weight_decay": 0.0},
-            {"params": matrices, "whiten": whiten, "weight_decay": decay},
+            {"params": list(weights.values()), "weight_decay": decay},  # the tables
+            {"params": vectors, "weight_decay": 0.0},
+            {"params": matrices, "weight_decay": decay},
         ]
-        if whiten:
-            groups[-1] |= {"lr": lr * MATRIX_RATE, "weight_decay": decay * MATRIX_DECAY}
-        return WhitenedAdamW(groups, lr, torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32)
+        if self.optimizer == "whitened":
+            groups[-1] |= {"whiten": True, "lr": lr * MATRIX_RATE, "weight_decay": decay * MATRIX_DECAY}
+        return MuonWithAdamW(groups, lr, torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32)
 
     def schedule(self, done: float) -> float:
         return min(0.1 + done / WARM_UP, 1, (1 - done) / COOL_DOWN)
@@ -78,22 +89,25 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
         starting = self.hidden_state is None
         log_p, states = self._read(batch)
         if starting:
-            self.recall = Recall(self.cache_size, like=states)
-        for_word, votes = self.recall(states, batch[1])
-        return {"target": batch[1], "log_p": log_p, "for_word": for_word, "votes": votes}
+            self.cache = neural_cache.NeuralCache(self.cache_size, like=states, xp=torch)
+            self.hits = torch.empty_like(self.cache.votes)
+        votes, targets = self.cache.vote(states), batch[1]
+        self.cache.remember(targets)
+        hits = torch.eq(targets[:, :, None].float(), self.cache.words, out=self.hits)
+        return {"target": targets, "log_p": log_p, "for_word": hits.mul_(votes).sum(2), "votes": votes.sum(2)}
 
     def summarise(self, split: str, rows: Rows) -> Metrics:
         real = rows["target"] != PADDING
         log_p, for_word, votes = (rows[name][real].double() for name in ("log_p", "for_word", "votes"))
         evidence = log_p.exp().clamp(min=1e-300).numpy(), for_word.numpy(), votes.numpy()
         if split == "val":
-            self.net.cache_settings.copy_(torch.tensor(recency.tune(*evidence)))
+            self.net.cache_settings.copy_(torch.tensor(neural_cache.tune(*evidence)))
             windows = rows["log_p"][real.all(1)]  # neighbouring tokens are no independent examples
             self.examples = {"val/loss": -windows.mean(1).numpy()}
         return {
             "loss": -log_p.mean().item(),
             "perplexity": (-log_p.mean()).exp().item(),
-            "perplexity_cached": math.exp(recency.mixed_loss(*evidence, *self.net.cache_settings.tolist())),
+            "perplexity_cached": math.exp(neural_cache.mixed_loss(*evidence, *self.net.cache_settings.tolist())),
             "unknown_share": (rows["target"][real] == self.data.unknown).double().mean().item(),
             "vocabulary_size": len(self.net.table),
         }
@@ -110,10 +124,9 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
         if not all(map(math.isfinite, self.trainer.callback_metrics.values())):
             return {}
         weights = {name: weight.cpu().numpy() for name, weight in self.net.state_dict().items()}
-        author = Author(
-            {"model": self.settings(), "data": {"tokens": self.vocabulary["kind"]}}, self.vocabulary, weights
-        )
-        return {"Generated script": "".join(pieces[0] for pieces in author.write("", SAMPLE_WORDS, seed=0))}
+        sampler = Sampler(self.temperature, self.top_k, None, np.random.default_rng(0))
+        (sentences,) = Generator(self.vocabulary, weights, self.cache_size).write("", SAMPLE_WORDS, sampler)
+        return {"Generated script": "".join(sentences)}
 
     def _read(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The targets' log-probabilities and the states that predict them, rows first."""

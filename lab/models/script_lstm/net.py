@@ -4,36 +4,36 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lab.core.config import Config
-from lab.models.script_lstm.softmax import BandedSoftmax
+from lab.models.script_lstm.softmax import AdaptiveSoftmax
 
 
 class LanguageModel(nn.Module):
     cache_settings: Tensor
 
-    def __init__(self, counts: Tensor, settings: Config) -> None:
+    def __init__(
+        self, counts: Tensor, dim: int, hidden: int, layers: int, cell: str, dropout: float, tied: bool, adaptive: bool
+    ) -> None:
+        """`counts` says how often each word occurs, commonest first."""
         super().__init__()
-        words, dim, hidden, layers = len(counts), settings["encoding_dim"], settings["hidden_dim"], settings["layers"]
-        self.tied, self.dropout = settings["tied"], settings["dropout"]
+        words, self.tied, self.dropout = len(counts), tied, dropout
         self.table = nn.Parameter(0.05 * torch.randn(words, dim))
         self.input_gain = nn.Parameter(torch.full((dim,), 8.0))  # the cell wants longer vectors than the softmax
-        cell = {"lstm": nn.LSTM, "gru": nn.GRU}[settings["cell"]]
-        self.rnn = cell(dim, hidden, layers, dropout=self.dropout if layers > 1 else 0)
+        self.rnn = {"lstm": nn.LSTM, "gru": nn.GRU}[cell](dim, hidden, layers, dropout=dropout if layers > 1 else 0)
         if self.tied:
             self.projection = nn.Linear(hidden, dim, bias=False)
             self.output_gain = nn.Parameter(torch.full((dim,), 2.0))
         else:
             self.output_table = nn.Parameter(0.05 * torch.randn(words, hidden))
-        self.softmax = BandedSoftmax(counts, dim if self.tied else hidden, settings["softmax"] == "banded")
-        self.register_buffer("cache_settings", torch.tensor([0.0, 1.0]))  # weight and doubt; see recency.py
+        self.softmax = AdaptiveSoftmax(counts, dim if self.tied else hidden, adaptive)
+        self.register_buffer("cache_settings", torch.tensor([0.0, 1.0]))  # the neural cache's weight and smoothing
 
     def forward(
         self, inputs: Tensor, targets: Tensor, counted: list[int], state: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Inputs and targets are (steps, rows).
 
-        Returns the targets' log-probabilities, what the softmax saw (steps, rows, width), and the state to go on
-        from (rows, parts, layers, hidden), whose parts are h and, in an LSTM, c.
+        Returns the targets' log-probabilities, what the softmax saw (steps, rows, width), and the hidden state to go
+        on from (rows, parts, layers, hidden), whose parts are h and, in an LSTM, c.
         """
         vectors = self._drop(F.embedding(inputs, self.table), self.dropout) * self.input_gain
         outputs, state = self._recur(vectors, state)

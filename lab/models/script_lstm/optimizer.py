@@ -1,4 +1,4 @@
-"""AdamW for tables and vectors, and whitened momentum for matrices, in one optimiser."""
+"""Orthogonalised updates for matrices, as in Muon, and AdamW for tables and vectors, in one optimiser."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,19 +7,19 @@ import torch
 from torch import Tensor
 
 MOMENTUM = 0.95
-REFRESH = 10  # steps between two whitenings
+REFRESH = 10  # steps for which an inverse root is kept
 
 
-class WhitenedAdamW(torch.optim.AdamW):
-    """In a group with `whiten`, each matrix steps equally far in every direction of its input.
+class MuonWithAdamW(torch.optim.AdamW):
+    """In a group with `whiten`, each matrix's update is orthogonalised: it goes equally far in every direction.
 
     Muon orthogonalises every step anew. Here the inverse root of the gradients' covariance is kept for several steps,
     as in a one-sided Shampoo, which learns as fast for a third of the arithmetic.
     """
 
     def __init__(self, groups: list[dict[str, Any]], lr: float, dtype: torch.dtype) -> None:
-        groups = [group | {"fused": not group["whiten"]} for group in groups]
-        # A long memory and a large epsilon keep a rare word from leaping each time that it occurs.
+        groups = [{"whiten": False, "fused": not group.get("whiten")} | group for group in groups]
+        # A high beta2 and a large epsilon keep a rare word from leaping each time that it occurs.
         super().__init__(groups, lr, betas=(0.7, 0.999), eps=1e-5)
         self.dtype = dtype  # of the matrix products
         self._step_supports_amp_scaling = False  # fused AdamW's claim, for which Lightning would refuse to clip

@@ -1,90 +1,81 @@
-"""The trained network and its cache, a token at a time, in NumPy, which starts ten times sooner than torch."""
+"""The trained network a token at a time, in NumPy, which starts sooner than torch and steps five times as fast.
 
+This is the one twin of net.py, and a test holds the two to the same perplexity.
+"""
+
+import copy
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
-from lab.core.config import Config
-from lab.core.vectors import unit
-from lab.models.script_lstm.recency import SHARPNESS, fading
+from lab.models.script_lstm.neural_cache import NeuralCache, share
 
 
 class Predictor:
-    """Reads `rows` texts side by side. Tests hold it to the results of net.py and recall.py."""
+    """Reads one text, and gives the distribution of its next token, mixed with the neural cache."""
 
-    def __init__(self, settings: Config, weights: dict[str, np.ndarray], rows: int) -> None:
-        self.settings, self.weights = settings, weights
-        self.table = weights["table" if settings["tied"] else "output_table"]
+    def __init__(self, weights: dict[str, np.ndarray], cache_size: int) -> None:
+        self.weights = weights
+        self.table = weights.get("output_table", weights["table"])
         edges = weights["softmax.edges"].tolist()
-        self.common, *self.bands = (slice(*ends) for ends in pairwise([0, *edges, len(self.table)]))
-        self.head_table = np.concatenate([self.table[self.common], weights["softmax.bands"]])
-        self.head_bias = np.concatenate([weights["softmax.bias"][self.common], weights["softmax.band_bias"]])
-        self.h, self.c = np.zeros((2, settings["layers"], rows, settings["hidden_dim"]), np.float32)
+        self.shortlist, *self.clusters = (slice(*ends) for ends in pairwise([0, *edges, len(self.table)]))
+        self.head_table = np.concatenate([self.table[self.shortlist], weights["softmax.bands"]])
+        self.head_bias = np.concatenate([weights["softmax.bias"][self.shortlist], weights["softmax.band_bias"]])
+        layers = sum(name.startswith("rnn.weight_hh") for name in weights)
+        self.hidden_state = list(np.zeros((layers, 2, weights["rnn.weight_hh_l0"].shape[1]), np.float32))  # h and c
+        self.cache = NeuralCache(cache_size, like=self.table[None, :1])
 
-        # The cache is a ring: `words[:, i]` followed the state `keys[:, i]`.
-        self.size, self.cached = settings["cache_size"], -1  # the first token follows no state
-        self.keys = np.zeros((rows, self.size, self.table.shape[1]), np.float32)
-        self.words = np.zeros((rows, self.size), np.int64)
-        self.key = self.keys[:, 0]
-        self.faded = np.tile(fading(np.arange(self.size, 0, -1), self.size), 2)  # oldest first, twice round the ring
+    def __copy__(self) -> Self:
+        """A point to go back to. It shares the cache's ring, where the tokens read since then count as the oldest."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), cache=copy.copy(self.cache), hidden_state=list(self.hidden_state))
+        return other
 
-    def read(self, ids: np.ndarray) -> None:
-        self.keys[:, self.cached % self.size], self.words[:, self.cached % self.size] = self.key, ids
-        self.cached += 1
-        self.features = self._recur(self.weights["table"][ids] * self.weights["input_gain"])
-        if self.settings["tied"]:
-            self.features = self.features @ self.weights["projection.weight"].T * self.weights["output_gain"]
-        self.key = unit(self.features)
-        self.recalled, left = self._recall()
-        self.head = left * _softmax(self.features @ self.head_table.T + self.head_bias)
+    def read(self, id: int) -> None:
+        weights = self.weights
+        self.features = self._recur(weights["table"][id] * weights["input_gain"])
+        if "projection.weight" in weights:
+            self.features = weights["projection.weight"] @ self.features * weights["output_gain"]
+        self.cache.remember(id)
+        votes = self.cache.vote(self.features[None, None])[0, 0]
+        votes *= share(votes.sum(), *weights["cache_settings"])
+        self.cached = np.zeros(len(self.table), np.float32)  # the probability that the cache gives each word
+        np.add.at(self.cached, self.cache.words[0, 0].astype(np.intp), votes)
+        self.head = (1 - votes.sum()) * _softmax(self.head_table @ self.features + self.head_bias)
 
     def probabilities(self) -> np.ndarray:
-        """Of each row's next token: (rows, words)."""
-        return np.hstack([self.outline()[:, self.common], *map(self.band, range(len(self.bands)))])
+        return np.concatenate([self.outline()[self.shortlist], *map(self.cluster, range(len(self.clusters)))])
 
     def outline(self) -> np.ndarray:
-        """The probabilities of the common words, and then of each band as a whole."""
-        recalled = [self.recalled[:, band].sum(1, keepdims=True) for band in self.bands]
-        return self.head + np.hstack([self.recalled[:, self.common], *recalled])
+        """The probabilities of the shortlist's words, and then of each cluster as a whole."""
+        clusters = np.add.reduceat(self.cached, self.weights["softmax.edges"])
+        return self.head + np.concatenate([self.cached[self.shortlist], clusters])
 
-    def band(self, number: int) -> np.ndarray:
-        band = self.bands[number]
-        x, table = self.features, self.table[band]
-        # For one row, BLAS would wake threads that gain nothing, and that stall it on a busy machine.
-        scores = np.vecdot(table, x)[None] if len(x) == 1 else x @ table.T
-        within = _softmax(scores + self.weights["softmax.bias"][band])
-        return self.head[:, self.common.stop + number, None] * within + self.recalled[:, band]
+    def cluster(self, number: int) -> np.ndarray:
+        """The probabilities of one cluster's words."""
+        words = self.clusters[number]
+        # With @, BLAS would wake threads that gain nothing, and that stall it on a busy machine.
+        within = _softmax(np.vecdot(self.table[words], self.features) + self.weights["softmax.bias"][words])
+        return self.head[self.shortlist.stop + number] * within + self.cached[words]
 
     def _recur(self, x: np.ndarray) -> np.ndarray:
-        for layer, (h, c) in enumerate(zip(self.h, self.c, strict=True)):
-            new, old = self._linear(x, f"ih_l{layer}"), self._linear(h, f"hh_l{layer}")  # (gates, rows, hidden)
-            gates = 0.5 + 0.5 * np.tanh(0.5 * (new + old))  # a sigmoid that cannot overflow
-            if self.settings["cell"] == "lstm":
-                enter, keep, _, leave = gates
-                c[:] = keep * c + enter * np.tanh(new[2] + old[2])
-                h[:] = leave * np.tanh(c)
-            else:
-                reset, keep, _ = gates
-                h[:] = keep * h + (1 - keep) * np.tanh(new[2] + reset * old[2])
-            x = h
+        for layer, (h, c) in enumerate(self.hidden_state):
+            new, old = self._linear(x, f"ih_l{layer}"), self._linear(h, f"hh_l{layer}")
+            both = (new + old).reshape(-1, len(h))  # (gates, hidden)
+            gates = 0.5 + 0.5 * np.tanh(0.5 * both)  # a sigmoid that cannot overflow
+            if len(gates) == 4:  # an LSTM
+                c = gates[1] * c + gates[0] * np.tanh(both[2])
+                x = gates[3] * np.tanh(c)
+            else:  # a GRU
+                x = gates[1] * h + (1 - gates[1]) * np.tanh(new[-len(h) :] + gates[0] * old[-len(h) :])
+            self.hidden_state[layer] = x, c
         return x
 
     def _linear(self, x: np.ndarray, name: str) -> np.ndarray:
-        y = x @ self.weights[f"rnn.weight_{name}"].T + self.weights[f"rnn.bias_{name}"]
-        return y.reshape(len(x), -1, self.h.shape[2]).swapaxes(0, 1)
-
-    def _recall(self) -> tuple[np.ndarray, np.ndarray]:
-        """The probability that the cache gives each word, and the share that it leaves to the network."""
-        weight, doubt = self.weights["cache_settings"]
-        cosines = (self.keys[:, : self.cached] @ self.key[:, :, None])[:, :, 0]
-        votes = np.exp(SHARPNESS * (cosines - 1)) * self.faded[-self.cached % self.size :][: cosines.shape[1]]
-        votes *= weight / (votes.sum(1, keepdims=True) + doubt)
-        recalled = np.zeros((len(votes), len(self.table)), np.float32)
-        for row, words, shares in zip(recalled, self.words[:, : self.cached], votes, strict=True):
-            np.add.at(row, words, shares)
-        return recalled, 1 - votes.sum(1, keepdims=True)
+        return self.weights[f"rnn.weight_{name}"] @ x + self.weights[f"rnn.bias_{name}"]
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
-    powers = np.exp(scores - scores.max(1, keepdims=True))
-    return powers / powers.sum(1, keepdims=True)
+    powers = np.exp(scores - scores.max())
+    return powers / powers.sum()

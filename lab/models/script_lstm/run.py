@@ -5,36 +5,41 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
+
 from lab.core.config import Range, check, refuse_unknown
+from lab.core.errors import LabError
 from lab.formats.speakers import name_key
 from lab.models.run import ModelRun
 
 if TYPE_CHECKING:
-    from lab.models.script_lstm.author import Author
+    from lab.models.script_lstm.generator import Generator
 
+MOST_WORDS = 1_000_000  # in all samples together
 OPTIONS = {
-    "length": Annotated[int, Range(0, 1_000_000)],
+    "length": Annotated[int, Range(0, MOST_WORDS)],
     "temperature": Annotated[float, Range(0)] | None,
     "top_k": Annotated[int, Range(1, 10**9)] | None,
     "top_p": Annotated[float, Range(1e-9, 1)] | None,
     "seed": Annotated[int, Range(0, 2**64 - 1)] | None,
     "samples": Annotated[int, Range(1, 1000)],
+    "speakers": list[str] | str | None,
 }
 
 
 class ScriptRun(ModelRun):
     def generate(self, prime: str = "", length: int = 200, *, samples: int = 1, **options: Any) -> str | list[str]:
-        """The prime and `length` more words; a list of such texts if `samples` is not 1.
+        """The prime and whole sentences of at most `length` words; a list of such texts if `samples` is not 1.
 
-        The options are `temperature`, `top_k`, `top_p` and `seed`.
+        The options are `speakers`, `temperature`, `top_k`, `top_p` and `seed`.
         """
-        steps = self._write(prime, length=length, samples=samples, **options)
-        texts = ["".join(pieces) for pieces in zip(*steps, strict=True)]
+        texts = ["".join(sentences) for sentences in self._write(prime, length=length, samples=samples, **options)]
         return texts[0] if samples == 1 else texts
 
     def stream(self, prime: str = "", length: int = 200, **options: Any) -> Iterator[str]:
-        """The text of `generate`, piece by piece as it is made."""
-        return (piece for (piece,) in self._write(prime, length=length, samples=1, **options) if piece)
+        """The text of `generate`, a sentence at a time as it is made."""
+        (sentences,) = self._write(prime, length=length, samples=1, **options)
+        return filter(None, sentences)
 
     def spellings(self, token: str) -> Iterator[str]:
         yield from super().spellings(token)
@@ -47,16 +52,30 @@ class ScriptRun(ModelRun):
 
     def example(self) -> list[str]:
         speakers = zip(self.tokens, self.snapshot.metadata["speaker"], strict=True)
-        return ["generate", next((token for token, speaks in speakers if speaks), super().example()[1])]
+        names = (token for token, speaks in speakers if speaks and token.isprintable())
+        return ["generate", next(names, super().example()[1])]
 
-    def _write(self, prime: str, **options: Any) -> Iterator[list[str]]:
+    def _write(self, prime: str, **options: Any) -> Iterator[Iterator[str]]:
+        from lab.models.script_lstm.sampling import Sampler
+
         refuse_unknown(options, OPTIONS)
         for name, value in options.items():
             check(name, value, OPTIONS[name])
-        return self._author.write(prime, **options)
+        length, samples, speakers = options["length"], options["samples"], options.get("speakers") or ()
+        if length * samples > MOST_WORDS:
+            raise LabError(
+                f"{samples:,} samples of {length:,} words are past the limit of {MOST_WORDS:,} words. "
+                "Lower --samples or --length."
+            )
+        chosen = self.config["model"] | {name: value for name, value in options.items() if value is not None}
+        rng = np.random.default_rng(options.get("seed"))
+        sampler = Sampler(chosen["temperature"], chosen["top_k"], options.get("top_p"), rng)
+        return self._generator.write(
+            prime, length, sampler, [speakers] if isinstance(speakers, str) else speakers, samples
+        )
 
     @cached_property
-    def _author(self) -> "Author":
-        from lab.models.script_lstm.author import Author  # `similar` and `export` need no tokeniser
+    def _generator(self) -> "Generator":
+        from lab.models.script_lstm.generator import Generator  # `similar` and `export` need no tokeniser
 
-        return Author(self.config, self.vocabulary, self.weights)
+        return Generator(self.vocabulary, self.weights, self.config["model"]["cache_size"])

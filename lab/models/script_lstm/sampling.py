@@ -1,4 +1,4 @@
-"""Choosing the next token from a predictor's probabilities."""
+"""Drawing the next token from a predictor's probabilities."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from lab.models.script_lstm.predictor import Predictor
 
-TRIES = 3  # of the short way
+TINY = 1e-30  # keeps every token possible
 
 
 @dataclass
@@ -16,42 +16,45 @@ class Sampler:
     top_p: float | None
     rng: np.random.Generator
 
-    def choose(self, predictor: Predictor, allowed: np.ndarray) -> np.ndarray:
-        """A token for each row, among those that are `allowed` (rows, words)."""
-        if len(allowed) == 1 and 0.5 <= self.temperature <= 1 and not self.top_k and not self.top_p:
-            for _ in range(TRIES):
-                if (token := self._try_by_bands(predictor, allowed[0])) is not None:
-                    return np.array([token])
-        return self.draw((predictor.probabilities() + 1e-30) * allowed)
+    def choose(self, predictor: Predictor, bias: np.ndarray) -> int:
+        """A token, with odds of `probability ** (1 / temperature) * bias`."""
+        quick = 0.5 <= self.temperature <= 1 and not self.top_k and not self.top_p
+        if quick and (id := self._draw_by_clusters(predictor, bias)) is not None:
+            return id
+        return self.draw(predictor.probabilities(), bias)
 
-    def draw(self, p: np.ndarray) -> np.ndarray:
-        """One column for each row of `p`, which need not sum to 1."""
+    def draw(self, p: np.ndarray, bias: np.ndarray) -> int:
+        p = (p + TINY) * (bias > 0)
         if self.temperature < 1e-3:
-            return p.argmax(1)
-        p = (p / p.max(1, keepdims=True)) ** (1 / min(self.temperature, 1e6))
+            return int(p.argmax())
+        odds = (p / p.max()) ** (1 / min(self.temperature, 1e6)) * bias
         if self.top_k or self.top_p:
-            ranked = np.sort(p, axis=1)[:, ::-1][:, : self.top_k]
-            mass = ranked.cumsum(1)
-            last = (mass < (self.top_p or 1) * mass[:, -1:]).sum(1, keepdims=True)
-            p *= p >= np.take_along_axis(ranked, last, 1)
-        mass = p.cumsum(1, dtype=np.float64)  # in float32, the rarest words would add nothing
-        return (mass <= self.rng.random((len(p), 1)) * mass[:, -1:]).sum(1)
+            ranked = np.sort(odds)[::-1][: self.top_k]
+            mass = ranked.cumsum()
+            odds *= odds >= ranked[np.sum(mass < (self.top_p or 1) * mass[-1])]
+        return self._land(odds)
 
-    def _try_by_bands(self, predictor: Predictor, allowed: np.ndarray) -> int | None:
-        """The same distribution by rejection, which computes a band only when it is drawn.
+    def _draw_by_clusters(self, predictor: Predictor, bias: np.ndarray) -> int | None:
+        """The same distribution by rejection, which computes a cluster of the adaptive softmax only when it is drawn.
 
-        At a temperature up to 1 a band as a whole weighs at least as much as its words; the excess is a miss.
+        At a temperature up to 1 a cluster as a whole weighs at least as much as its words. The excess is a miss,
+        after which the cluster has its true weight.
         """
-        weights = predictor.outline()[0] ** (1 / self.temperature)
-        weights[predictor.common] *= allowed[predictor.common]
-        drawn = self._land(weights, weights.sum())
-        if drawn is None or drawn < predictor.common.stop:
-            return drawn
-        number = drawn - predictor.common.stop
-        band = predictor.bands[number]
-        within = self._land(predictor.band(number)[0] ** (1 / self.temperature) * allowed[band], weights[drawn])
-        return None if within is None else band.start + within
+        power, listed = 1 / self.temperature, predictor.shortlist.stop
+        ceilings = np.maximum.reduceat(bias, predictor.weights["softmax.edges"])
+        odds = predictor.outline() ** power * np.concatenate([bias[:listed], ceilings])
+        computed: dict[int, np.ndarray] = {}
+        while (drawn := self._land(odds)) < len(odds):  # else all odds are too small for a float
+            if drawn < listed:
+                return drawn
+            words, ceiling = predictor.clusters[drawn - listed], odds[drawn]
+            if drawn not in computed:
+                computed[drawn] = predictor.cluster(drawn - listed) ** power * bias[words]
+                odds[drawn] = computed[drawn].sum()
+            if self.rng.random() * ceiling < odds[drawn]:
+                return words.start + self._land(computed[drawn])
+        return None
 
-    def _land(self, weights: np.ndarray, total: float) -> int | None:
-        place = int(weights.cumsum(dtype=np.float64).searchsorted(self.rng.random() * float(total), side="right"))
-        return place if place < len(weights) else None
+    def _land(self, odds: np.ndarray) -> int:
+        mass = odds.cumsum(dtype=np.float64)  # in float32, the rarest words would add nothing
+        return int(mass.searchsorted(self.rng.random() * mass[-1], side="right"))
