@@ -112,7 +112,7 @@ class Checkpointing(Checkpoint):
 
 def _stopping(trainer: Trainer) -> bool:
     least = trainer.current_epoch >= (trainer.min_epochs or 0) and trainer.global_step >= (trainer.min_steps or 0)
-    return bool(trainer.should_stop and least) or 0 < trainer.max_steps <= trainer.global_step
+    return trainer.should_stop and least
 
 
 def _epoch_is_over(trainer: Trainer) -> bool:

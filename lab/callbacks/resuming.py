@@ -1,11 +1,15 @@
 """What Lightning's own resume gets wrong or leaves out."""
 
 import random
+import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from lightning import Callback, Trainer
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from lab.training.ranks import Ranks
 from lab.training.trainers import at_epoch_end, set_logger_step
@@ -26,7 +30,8 @@ class StepLimit(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         last_epoch_ends = trainer.current_epoch + 1 == trainer.max_epochs and trainer.is_last_batch
-        trainer.should_stop |= last_epoch_ends or 0 < self.max_steps <= trainer.global_step
+        if last_epoch_ends or 0 < self.max_steps <= trainer.global_step:
+            trainer.should_stop, trainer.fit_loop.min_epochs, trainer.fit_loop.epoch_loop.min_steps = True, 0, None
         if self.resumed and not (batch_idx + 1) % trainer.accumulate_grad_batches:
             set_logger_step(trainer, trainer.global_step - 1)
             self.resumed = False
@@ -76,3 +81,17 @@ class EpochState(Callback):
             due = config.interval == "epoch" and not trainer.current_epoch % config.frequency
             if config.reduce_on_plateau and due and config.monitor in self.pending:
                 module.lr_scheduler_step(config.scheduler, self.pending[config.monitor])
+
+
+def discard_events(folder: Path, step: int) -> None:
+    """Have TensorBoard drop what a killed run logged from `step` on, so that the resumed run has one curve.
+
+    TensorBoardLogger's `purge_step` would drop the new points too, when the logger opens again for testing.
+    """
+    if any(folder.glob("events.out.tfevents.*")):
+        if any(folder.glob(f"events.out.tfevents.{int(time.time())}*")):
+            time.sleep(1 - time.time() % 1)  # files are read in the order of their names, which go by the second
+        restart = Event(step=step, session_log=SessionLog(status=SessionLog.START))
+        with (folder / f"events.out.tfevents.{int(time.time())}").open("wb") as file:
+            for event in (Event(file_version="brain.Event:2"), restart, restart):  # it passes over a run's first start
+                RecordWriter(file).write(event.SerializeToString())

@@ -11,12 +11,11 @@ import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint, ProgressBar
 from lightning.pytorch.loggers import Logger, TensorBoardLogger
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from lab.callbacks import Projector, projector
 from lab.callbacks.checkpointing import Checkpointing
 from lab.callbacks.progress import Progress
-from lab.callbacks.resuming import EpochState, StepLimit
+from lab.callbacks.resuming import EpochState, StepLimit, discard_events
 from lab.core import storage
 from lab.core.config import Config
 from lab.core.errors import LabError
@@ -134,8 +133,7 @@ def _start_logging(trainer: Trainer, config: Config, start: Path | None) -> None
     step = checkpoints.read(start, "global_step")["global_step"] if start else 0
     for logger in trainer.loggers:
         if isinstance(logger, TensorBoardLogger):  # its hyperparameters are written at the end, with the best metrics
-            # Drops what a killed run logged after its checkpoint. `purge_step` would do so again when testing starts.
-            logger.experiment.file_writer.add_event(Event(session_log=SessionLog(status=SessionLog.START)), step)
+            discard_events(Path(logger.log_dir), step)
         else:
             logger.log_hyperparams(settings(config))
 

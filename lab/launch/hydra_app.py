@@ -114,7 +114,7 @@ def _past_hydra() -> Iterator[None]:
 
 def _sweep_job(composed: DictConfig, trusted: bool) -> ModelRun | None:
     launch = HydraConfig.get()
-    sweep, typed = Path(launch.sweep.dir).absolute(), overrides.as_typed(launch.overrides.task)
+    sweep, typed = Path(launch.sweep.dir).absolute(), overrides.as_typed(_typed(launch))
     plan = Plan.read(sweep)
     if _is_grid(launch):
         name = next(name for name, job in zip(plan.names, plan.jobs, strict=True) if {*job["overrides"]} == {*typed})
@@ -153,7 +153,7 @@ class PlanSweep(Callback):
                 f"{folder} already holds runs. Choose another folder, or go on with: lab resume {typed(folder)}"
             )
         ready = [f"{key}={values}" for key, values in (launch.sweeper.get("params") or {}).items()]
-        parsed = OverridesParser.create().parse_overrides([*ready, *launch.overrides.task])
+        parsed = OverridesParser.create().parse_overrides([*ready, *_typed(launch)])
         latest = {each.key_or_group: each for each in parsed}
         plan = Plan([key for key, each in latest.items() if each.is_sweep_override()])
         grid = itertools.product(*map(overrides.choices, latest.values())) if _is_grid(launch) else ()
@@ -170,6 +170,10 @@ class PlanSweep(Callback):
             _aim(launch.sweeper, config.model.monitor, config.model.monitor_mode)
         plan.write(folder)
         _planned.get().append(folder)
+
+
+def _typed(launch: Any) -> list[str]:
+    return cast(list[str], OmegaConf.to_container(launch.overrides.task))  # with their interpolations unresolved
 
 
 def _is_grid(launch: Any) -> bool:
@@ -205,7 +209,7 @@ def _plain(composed: DictConfig, launch: Any) -> tuple[Config, Config]:
     overrides.anchor_paths(config, launch.runtime.cwd)
     folder = next((source.path for source in launch.runtime.config_sources if source.provider == "command-line"), None)
     needs_code = own.ckpt_path or trust.outside_code(config)
-    config |= {"code_dir": folder if needs_code else None, "overrides": overrides.as_typed(launch.overrides.task)}
+    config |= {"code_dir": folder if needs_code else None, "overrides": overrides.as_typed(_typed(launch))}
     if not own.ckpt_path:  # then the stored config says which keys there are
         checks.refuse_unread(config, [str(OmegaConf.to_container(launch)), *map(str, links.values())])
     return config, links

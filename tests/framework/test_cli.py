@@ -1,6 +1,7 @@
 import json
 import logging
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -14,6 +15,7 @@ import pytest
 import torch
 
 import lab
+from lab.core.errors import Stopped
 
 
 def test_a_run_from_start_to_its_next_command(short_text, command):
@@ -140,3 +142,42 @@ def test_export_spares_the_corpus_and_the_run(short_text):
         with pytest.raises(lab.LabError, match="Export to another name"):
             run.export(precious)
         assert precious.read_bytes() == before
+
+
+def test_a_models_name_skips_what_nobody_means(tiny, watch, capsys):
+    sweep = lab.train(["-m", *tiny["char2vec"], "model.encoding_dim=4,1"])
+    lab.train([*tiny["char2vec"], "trainer.fast_dev_run=true"])
+    for damaged in ("config.yaml", "checkpoints/best.ckpt", "metrics.json"):
+        copy = shutil.copytree(sweep[0].folder, f"outputs/{Path(damaged).stem}", copy_function=shutil.copy)
+        Path(copy, damaged).write_text("{[")
+    watch(5, "SIGINT")
+    with pytest.raises(Stopped):
+        lab.resume(sweep[1].folder, ["trainer.max_epochs=7"])
+    capsys.readouterr()
+    assert lab.load("char2vec").matrix.shape[1] == 4
+    assert "model.encoding_dim=4" in capsys.readouterr().err
+
+
+def test_python_gets_the_commands_errors(trained):
+    Path("file").touch()
+    run = trained("char2vec")
+    for attempt in (
+        lambda: lab.load("x" * 5000),
+        lambda: lab.report("x" * 5000),
+        lambda: lab.resume("x" * 5000),
+        lambda: lab.train(["hydra.run.dir=file/run"]),
+        lambda: lab.train(["--no-such-option"]),
+        lambda: run.export("x" * 5000),
+        lambda: run.evaluate("x" * 5000),
+    ):
+        with pytest.raises(lab.LabError):
+            attempt()
+
+
+def test_threads_spin_briefly_unless_the_user_says_otherwise():
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("GOMP_", "OMP_"))}
+    code = [sys.executable, "-c", "import lab, torch"]
+    shown = subprocess.run(code, env=clean | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True, text=True).stderr
+    if "GOMP_SPINCOUNT" not in shown:
+        pytest.skip("this build of torch has another OpenMP")
+    assert int(re.search(r"GOMP_SPINCOUNT = '(\d+)'", shown)[1]) <= 1000

@@ -221,3 +221,24 @@ def test_a_loaded_run_stays_as_it_was_when_its_folder_trains_on(tiny):
     expected = dict(asked_before.metrics), asked_before.generate(seed=0)
     lab.resume("run", ["trainer.max_epochs=3"])
     assert (asked_after.metrics, asked_after.generate(seed=0)) == expected
+
+
+@pytest.mark.parametrize("interval", [[], ["trainer.val_check_interval=2"], ["trainer.limit_val_batches=0"]])
+def test_more_steps_finish_the_epoch_that_the_limit_cut(interval, tiny):
+    short = [*tiny["script_lstm"], "data.batch_size=4", "trainer.limit_train_batches=7", *interval]
+    lab.train([*short, "trainer.max_steps=4", "hydra.run.dir=run"])
+    for limit, epochs_done in ((7, 1), (16, 2), (21, 3)):
+        lab.resume("run", [f"trainer.max_steps={limit}"])
+        last = checkpoints.read(Path("run/checkpoints/last.ckpt"), "progress", "loops")
+        assert last["progress"]["step"] == limit
+        assert last["loops"]["fit_loop"]["epoch_progress"]["total"]["processed"] == epochs_done
+    if not interval:
+        points = [(point["step"], point["epoch"]) for point in last["progress"]["history"]]
+        assert points == [(4, 1), (7, 1), (14, 2), (16, 3), (21, 3)]
+
+
+def test_a_second_sigterm_still_saves(tiny, watch):
+    watch(3, "SIGTERM SIGTERM SIGINT")
+    with pytest.raises(Stopped):
+        lab.train([*tiny["script_lstm"], "data.batch_size=4", "hydra.run.dir=run"])
+    assert lab.load("run").progress["step"] == 3

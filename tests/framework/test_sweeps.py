@@ -1,7 +1,9 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 import lab
 from lab.core.errors import LabError, Stopped
@@ -87,3 +89,42 @@ def test_every_job_starts_from_the_same_latest_run(tiny):
     source = lab.train(tiny["char2vec"])
     sweep = lab.train(["-m", *tiny["char2vec"], "init_from=char2vec", "seed=0,1"])
     assert [run.config["init_from"] for run in sweep] == [str(source.checkpoint)] * 2
+
+
+def test_jobs_whose_names_would_be_alike_get_a_folder_each(short_text):
+    for path in ("a/b_c.txt", "a_b/c.txt"):
+        Path(path).parent.mkdir()
+        shutil.copy(short_text, path)
+    sweep = lab.train(["-m", "data.path=a/b_c.txt,a_b/c.txt", "trainer.max_epochs=1"])
+    assert ({Path(run.config["data"]["path"]).name for run in sweep}, sweep.failed) == ({"b_c.txt", "c.txt"}, [])
+
+
+def test_a_sweep_takes_more_widths_and_seeds(tiny, watch):
+    linked = [*tiny["char2vec"], "trainer.max_epochs=1", "model.classes=${model.encoding_dim}"]
+    lab.train(["-m", *linked, "model.encoding_dim=1,2", "hydra.sweep.dir=sweep"])
+    log = watch()
+    sweep = lab.resume("sweep", ["model.encoding_dim=2,3", "seed=0,1"])
+    assert len(log.steps()) == 4
+    found = [(run.matrix.shape[1], run.config["model"]["classes"], run.config["seed"]) for run in sweep]
+    assert sorted(found) == [(dim, dim, seed) for dim in (1, 2, 3) for seed in (0, 1)]
+    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+    assert len(lab.resume("sweep", ["model.encoding_dim=4", *launcher])) == 8
+
+
+def test_a_job_that_submitit_requeues_saves_and_goes_on(tiny, trained, watch, command, assert_identical):
+    log = watch(2, "SIGUSR2")
+    submitit = ["hydra/launcher=submitit_local", "hydra.launcher.timeout_min=60"]
+    command("train", "-m", *tiny["char2vec"], "seed=0", *submitit, "hydra.sweep.dir=sweep")
+    assert log.steps() == [1, 2, 3, 4]
+    assert len(json.loads(Path("sweep/0/provenance.json").read_text())) == 2
+    assert_identical(trained("char2vec").folder, "sweep/0")
+
+
+def test_optuna_seeks_the_better_end_and_reports_a_failed_trial(tiny, command):
+    optuna = ["-m", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=2", "hydra.sweeper.n_jobs=1"]
+    rates = "model.lr=choice(1e-9,0.05)"
+    grid = ["hydra/sweeper/sampler=grid", "model.start=random", "model.monitor=val/auc", "hydra.sweep.dir=sweep"]
+    lab.train([*optuna, *tiny["emoji2vec"], rates, *grid])
+    assert yaml.safe_load(Path("sweep/optimization_results.yaml").read_text())["best_params"] == {"model.lr": 0.05}
+    done = command("train", *optuna, *tiny["char2vec"], "model.encoding_dim=choice(0,2)", grid[0], expect=1)
+    assert "model.encoding_dim=0" in done.stderr.splitlines()[-1]
