@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import webencodings
 
 from lab.core.labels import from_cell
 
+MAX_BYTES = 16 * 2**30  # decompressed
 BLOCK = 2**20  # bytes, and the longest row
 UNKNOWN = (
     "is not a word-vector file. The lab reads GloVe, word2vec (text or binary), fastText's .vec and its own npz, "
@@ -55,11 +57,15 @@ def parse(blocks: Iterator[bytes], encoding: webencodings.Encoding) -> tuple[lis
     header = Header.of(start, encoding)
     if not header.width:
         raise Malformed(UNKNOWN)
-    tokens, numbers = [], bytearray()  # a bytearray grows in place, so the matrix is never held twice
+    tokens: list[str] = []
+    # Room for all that the header announces, or else a bytearray, which grows in place: the matrix is never held twice.
+    size, end = 4 * header.width * (header.count or 0), 0
+    numbers: Any = np.empty(size, np.uint8).data if 0 < size <= MAX_BYTES else bytearray()
     rows = _binary if header.binary else _table if header.separator else _text
     for more_tokens, more_numbers in rows(itertools.chain([start], blocks), header):
         tokens += more_tokens
-        numbers += more_numbers
+        if header.count is None or len(tokens) <= header.count:
+            numbers[end : (end := end + len(more_numbers))] = more_numbers
     if not tokens:
         raise Malformed("has no vectors. Is it complete?")
     if header.count not in (None, len(tokens)):
@@ -79,7 +85,7 @@ def _binary(blocks: Iterator[bytes], header: Header) -> Iterator[Rows]:
             if b"\n" in joined:
                 break
             words = header.encoding.codec_info.decode(joined, "surrogateescape")[0].split(" ")[:-1]
-            yield words, at_every_byte[ends - size].data
+            yield words, at_every_byte[ends - size].view(np.uint8).data
             rest = rest[ends[-1] :]
         if len(rest) > BLOCK:
             break

@@ -21,8 +21,8 @@ from lab.core.errors import LabError, suggest
 from lab.formats.text import encoding_rule, lookup_encoding
 from lab.formats.word_vectors import parsing
 from lab.formats.word_vectors.escaping import unescape
+from lab.formats.word_vectors.parsing import MAX_BYTES
 
-MAX_BYTES = 16 * 2**30  # decompressed
 CACHED_FROM_BYTES = 2**20  # a smaller file is parsed as quickly as it is looked up
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -35,7 +35,7 @@ def read(path: Path, member: str | None, encoding: str) -> cache.Entry:
         status = path.stat()
         # Hashing a gigabyte would take most of the time that the cache saves, and no edit keeps a file's change time.
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-        if status.st_size < CACHED_FROM_BYTES:
+        if status.st_size < CACHED_FROM_BYTES or _is_plain_binary(path):
             return _read(path, member, codec)
         return cache.cached([str(path.resolve()), member, codec.name, stamp], lambda: _read(path, member, codec))
     except parsing.Malformed as error:
@@ -49,6 +49,12 @@ def read(path: Path, member: str | None, encoding: str) -> cache.Entry:
         RuntimeError,
     ) as error:  # the last: an encrypted zip
         raise LabError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _is_plain_binary(path: Path) -> bool:
+    """Such a file is read in less time than a copy of it in the cache would take to write."""
+    with path.open("rb") as file:
+        return parsing.Header.of(file.read(2**14)).binary
 
 
 def _read(path: Path, member: str | None, encoding: webencodings.Encoding) -> cache.Entry:
@@ -125,7 +131,7 @@ def _mend_cut(token: str, encoding: str, is_utf8: bool) -> str:
 
 
 def _first_of_each(tokens: list[str], matrix: np.ndarray) -> cache.Entry:
-    if not np.isfinite(matrix.sum(dtype=np.float64)):
+    if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
         raise parsing.Malformed(f"has NaN or infinity for {tokens[np.isfinite(matrix).all(axis=1).argmin()]!r}.")
     if len(set(tokens)) < len(tokens):
         first_rows = dict(zip(reversed(tokens), itertools.count(len(tokens) - 1, -1)))
