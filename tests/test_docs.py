@@ -1,12 +1,14 @@
 """The manual's commands and code, run as they are printed."""
 
-import os
 import re
 import shlex
 import shutil
+import textwrap
 from pathlib import Path
 
 import pytest
+
+import lab
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -17,7 +19,11 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = (shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines())
+    lines = (
+        shlex.split(line, comments=True)
+        for block in blocks(page, "sh")
+        for line in block.replace("\\\n", "").splitlines()
+    )
     return [words[1:] for words in lines if words[:1] == ["lab"]]
 
 
@@ -29,18 +35,22 @@ def test_the_readme(command):
         exec(code, {})
 
 
-def test_the_recipe_for_a_fourth_model(command):
-    for folder in ("lab", "conf", "data/sample.txt"):
-        Path("data").mkdir(exist_ok=True)
-        (shutil.copytree if (ROOT / folder).is_dir() else shutil.copy)(ROOT / folder, folder)
-    page = (ROOT / "docs/adding-a-model.md").read_text(encoding="utf-8")
-    for name, code in re.findall(r"^### `(.+?)`\n.*?```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE):
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(code)
-    in_the_copy = os.environ | {"PYTHONPATH": os.getcwd()}
-    answers = [command(*words, env=in_the_copy).stdout for words in commands("docs/adding-a-model.md")]
+def test_adding_a_model(command):
+    shutil.copytree(ROOT / "examples", "examples")
+    shutil.copytree(ROOT / "data", "data", ignore=lambda _, names: set(names) - {"sample.txt"})
+    answers = [command(*words).stdout for words in commands("docs/adding-a-model.md")]
     assert "test/loss" in answers[0]
     assert "ODILE" in answers[-1]
+    example = Path("examples/speakers/speakers.py").read_text()
+    assert textwrap.indent(blocks("docs/adding-a-model.md", "python")[0], "    ") in example
+
+
+def test_the_stock_parts(command, short_text):
+    small = [f"data.path={short_text}", "trainer.max_epochs=2", "model.encoding_dim=4"]
+    for words in commands("docs/lightning.md"):
+        assert "val/loss" in lab.train([*words[1:], *small]).metrics
+    shutil.copy(short_text, "play.txt")
+    exec(blocks("docs/lightning.md", "python")[0], {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

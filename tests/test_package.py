@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import venv
@@ -33,4 +34,13 @@ def test_an_installed_lab_needs_nothing_from_the_checkout(source, tmp_path, desc
     lab("train", "model=script_lstm", "trainer.max_epochs=1")
     assert "test/perplexity" in lab("resume", "script_lstm", "trainer.max_epochs=2")
     assert lab("generate", "script_lstm", "TEO:").startswith("TEO:")
-    assert len(list(Path("outputs").rglob("metrics.json"))) == 4
+    shutil.copytree(ROOT / "examples/speakers", "mine")
+    lab(
+        "train",
+        "--config-dir",
+        "mine",
+        "model=speakers",
+        f"data.path={ROOT / 'data/sample.txt'}",
+        "trainer.max_epochs=1",
+    )
+    assert len(list(Path("outputs").rglob("metrics.json"))) == 5

@@ -3,14 +3,15 @@
 import io
 import json
 import os
-from contextlib import nullcontext, redirect_stderr
+from contextlib import ExitStack, nullcontext, redirect_stderr
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint, ProgressBar
-from lightning.pytorch.loggers import Logger, TensorBoardLogger
+from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
+from lightning.pytorch.utilities.seed import isolate_rng
 
 from lab.callbacks import Projector, projector
 from lab.callbacks.checkpointing import Checkpointing
@@ -34,7 +35,7 @@ from lab.training.module import LabModule
 
 def fit(folder: RunFolder, config: Config, start: Path | None, processes: int = 1, leads: bool = True) -> None:
     """Take one process's part in a run that goes on from `start`, or begins. Only the leader writes to the folder."""
-    with trainers.unobtrusive(), nodes.importable(config["code_dir"]):
+    with trainers.unobtrusive(), nodes.importable(config["code_dir"]), ExitStack() as cleanup:
         with nullcontext() if leads else redirect_stderr(io.StringIO()):
             module, data = _prepared(config, start)
         exact, fingerprint = isinstance(module, LabModule), evaluation.fingerprint(config, data)
@@ -42,7 +43,9 @@ def fit(folder: RunFolder, config: Config, start: Path | None, processes: int = 
             recovery.check_continuation(start, config, fingerprint)
         progress = Progress(config["model"]["monitor"])
         arguments = _trainer_arguments(folder, config, start, progress, exact)
-        users_callbacks = [each for each in arguments["callbacks"] if not isinstance(each, Checkpoint | Progress)]
+        users_callbacks = [
+            each for each in arguments["callbacks"] if not isinstance(each, Checkpoint | Progress | ProgressBar)
+        ]
 
         def describe() -> Config:
             with torch.no_grad():
@@ -56,16 +59,15 @@ def fit(folder: RunFolder, config: Config, start: Path | None, processes: int = 
             trust.remember(config)
             recovery.put_in_order(folder, config, start)
             provenance.record(folder, config, str(trainer.strategy.root_device), trainer.world_size, trainer.precision)
-            _start_logging(trainer, config, start)
-        random_state = torch.get_rng_state()
+            _start_logging(trainer, config, start, cleanup)
         if not (start and recovery.has_ended(start, config)):
-            with hardware.tuned():
+            # A `setup` that splits its data at random must split it the same way for the test.
+            with hardware.tuned(), isolate_rng(include_cuda=False):
                 trainer.fit(module, datamodule=data, ckpt_path=start, weights_only=True)
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             trainer.strategy.barrier()
             torch.distributed.destroy_process_group()
         if leads:
-            torch.set_rng_state(random_state)  # a `setup` that splits at random must split as it did for fitting
             tester = trainers.for_evaluation(arguments | {"callbacks": users_callbacks}, exact)
             _finish(folder, config, tester, module, data, sharded=trainer.world_size > 1 and not exact)
 
@@ -129,13 +131,15 @@ def _logger(name: str, node: Config, folder: RunFolder) -> Logger:
     return _expected(nodes.instantiate(node, key, save_dir=save_dir), Logger, key)
 
 
-def _start_logging(trainer: Trainer, config: Config, start: Path | None) -> None:
+def _start_logging(trainer: Trainer, config: Config, start: Path | None, cleanup: ExitStack) -> None:
     step = checkpoints.read(start, "global_step")["global_step"] if start else 0
     for logger in trainer.loggers:
         if isinstance(logger, TensorBoardLogger):  # its hyperparameters are written at the end, with the best metrics
             discard_events(Path(logger.log_dir), step)
         else:
             logger.log_hyperparams(settings(config))
+        if isinstance(logger, WandbLogger):  # or the next job of a sweep would log into the same run
+            cleanup.callback(logger.experiment.finish)
 
 
 def _expected(built: Any, base: type, key: str) -> Any:

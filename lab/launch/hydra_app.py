@@ -27,10 +27,12 @@ from lab import models
 from lab.core import bundled, signals
 from lab.core.config import Config, assign, flatten, key_of
 from lab.core.errors import LabError, UsageError, suggest
+from lab.core.metrics import direction
 from lab.launch import checks, inheritance, jobs, overrides, provenance, sweeps, workers
 from lab.models.run import ModelRun
 from lab.runs import checkpoints, trust
 from lab.runs.folders import RunFolder, find_checkpoint, is_sweep, typed
+from lab.runs.run import LABS_MODEL_KEYS
 from lab.runs.sweeps import Plan
 
 SWITCHES = ("-m", "--multirun", "-r", "--run", "--resolve", "-h", "--help")  # Hydra's options that take no value
@@ -93,13 +95,14 @@ def launch(task: Callable[[DictConfig], Any], arguments: list[str]) -> str | Non
 def _as_hydras_program(arguments: list[str]) -> Iterator[None]:
     """`hydra.main` is Hydra's only public way to its launchers, and it acts as if the process were its own."""
     parser: Any = argparse.ArgumentParser
-    before = sys.argv, os.environ.get("HYDRA_FULL_ERROR", "0"), getattr(parser, "_check_help", None)
+    before, was_set = (sys.argv, getattr(parser, "_check_help", None)), os.environ.get("HYDRA_FULL_ERROR")
     # Raise errors, and do not print them and exit. From Python 3.14, argparse rejects one of Hydra's help texts.
-    sys.argv, os.environ["HYDRA_FULL_ERROR"], parser._check_help = ["lab train", *arguments], "1", lambda *_: None
+    sys.argv, parser._check_help, os.environ["HYDRA_FULL_ERROR"] = ["lab train", *arguments], lambda *_: None, "1"
     try:
         yield
     finally:
-        sys.argv, os.environ["HYDRA_FULL_ERROR"], parser._check_help = before
+        sys.argv, parser._check_help = before
+        os.environ.update(HYDRA_FULL_ERROR=was_set) if was_set else os.environ.pop("HYDRA_FULL_ERROR", None)
 
 
 @contextmanager
@@ -183,7 +186,7 @@ def _is_grid(launch: Any) -> bool:
 
 def _aim(sweeper: DictConfig, monitor: str, mode: str | None) -> None:
     """Tell an optimising sweeper which way is better. These are Optuna's, Nevergrad's and Ax's keys."""
-    higher = (mode or checks.direction(monitor)) == "max"
+    higher = (mode or direction(monitor)) == "max"
     aims = {
         "direction": "maximize" if higher else "minimize",
         "optim.maximize": higher,
@@ -201,6 +204,10 @@ def _plain(composed: DictConfig, launch: Any) -> tuple[Config, Config]:
     written = flatten(cast(Config, OmegaConf.to_container(own)))
     links = {key: value for key, value in written.items() if "${" in str(value).replace("\\${", "")}
     config = cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=not own.ckpt_path))
+    if name := models.name_of(config["model"]):
+        for section, key in re.findall(r"\$\{(model|data)\.(\w+)\}", str(links)):
+            if key not in (*models.spec(name).defaults()[section], *LABS_MODEL_KEYS):
+                config[section].pop(key, None)  # it was added for an interpolation, and is no setting
     for group in inheritance.GROUPS:
         config[group] = {key: node for key, node in (config.get(group) or {}).items() if node is not None}
     for key, value in flatten(config).items():  # relative, so that the run can be moved

@@ -43,6 +43,8 @@ def for_hydra(argument: str, any_key: bool = False) -> str:
         return f"++{key}=null"
     if not equals or argument.startswith(("-", "~")):
         return argument
+    if key in ("callbacks", "logger") and value in ("null", "false"):
+        value = "none"
     if is_open:
         typed_key = f"++{key}"
     if key in OUTPUT_KEYS and not value.startswith(("'", '"')):

@@ -54,7 +54,9 @@ def _compose_groups(overrides: Sequence[str], config_dir: PathLike | None) -> Co
     if folder and not folder.is_dir():
         raise LabError(f"--config-dir {config_dir} is no folder.")
     groups = [
-        each.lstrip("+") for each in overrides if key_of(each) in ("trainer", *inheritance.GROUPS) and "=" in each
+        for_hydra(each.lstrip("+"))
+        for each in overrides
+        if key_of(each) in ("trainer", *inheritance.GROUPS) and "=" in each
     ]
     composed: Config = {}
     if groups:

@@ -1,6 +1,7 @@
 """Run folders: what they hold, and how to find one."""
 
 import json
+import math
 import os
 import shlex
 from collections.abc import Iterable, Iterator
@@ -130,31 +131,37 @@ def find_checkpoint(run: str | os.PathLike[str]) -> Path:
 
 def _latest_of(model: str) -> RunFolder | None:
     """The latest run of this model that has ever finished or, if it is a sweep's job, the best of its rivals there."""
-    for latest, config, _ in _finished_runs(newest_first(), model):
-        if not (sweep := next(filter(is_sweep, latest.path.parents), None)):
-            return latest
-        jobs = {job: metrics for job, _, metrics in _finished_runs(runs_under(sweep), model)}
-        monitor = config["model"]["monitor"]
-        sign = 1 if (direction(monitor) or config["model"]["monitor_mode"]) == "min" else -1
-        ranked = sorted((job for job in jobs if monitor in jobs[job]), key=lambda job: sign * jobs[job][monitor])
-        return next((job for job in ranked if _task(job) == _task(latest)), latest)
+    for latest, _ in _scored(newest_first(), model):
+        if task := _task(latest):
+            sweep = next(filter(is_sweep, latest.path.parents), None)
+            ranked = sorted(_scored(runs_under(sweep), model), key=lambda job: job[1]) if sweep else []
+            return next((job for job, _ in ranked if _task(job) == task), latest)
     return None
 
 
-def _finished_runs(folders: Iterable[RunFolder], model: str) -> Iterator[tuple[RunFolder, Config, dict[str, float]]]:
+def _scored(folders: Iterable[RunFolder], model: str) -> Iterator[tuple[RunFolder, float]]:
+    """The model's real, finished runs, each with its monitored metric signed so that lower is better."""
     for folder in folders:
         with suppress(LabError, OSError, ValueError):  # one damaged folder must not hide the others
             metrics = json.loads((folder.metrics_file if folder.finished else folder.earlier_metrics_file).read_bytes())
             config = folder.config()
+            monitor = config["model"]["monitor"]
+            sign = 1 if (direction(monitor) or config["model"].get("monitor_mode")) == "min" else -1
             if config["model"]["name"] == model and not config["trainer"].get("fast_dev_run"):
-                checkpoints.read(folder.best)
-                yield folder, config, metrics
+                yield folder, sign * dict(metrics).get(monitor, sign * math.inf)
 
 
-def _task(folder: RunFolder) -> tuple[object, ...]:
-    """Metrics can be compared only between runs for which this is equal."""
-    stored = checkpoints.read(folder.best, "fingerprint", "task", "snapshot")
-    return stored["fingerprint"], stored["task"], set(stored["snapshot"]["tokens"])
+def _task(folder: RunFolder) -> tuple[object, ...] | None:
+    """Metrics can be compared only between runs for which this is equal. It is None for a damaged checkpoint."""
+    with suppress(LabError, OSError):
+        stored = checkpoints.read(folder.best, "fingerprint", "task", "snapshot", "config")
+        return (
+            stored["fingerprint"],
+            stored["task"],
+            stored["config"]["model"]["monitor"],
+            {*stored["snapshot"]["tokens"]},
+        )
+    return None
 
 
 def typed(path: Path) -> str:

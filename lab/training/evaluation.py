@@ -5,6 +5,7 @@ from typing import Any
 
 from lightning import LightningDataModule, LightningModule, Trainer, seed_everything
 from lightning.pytorch.utilities.model_helpers import is_overridden
+from lightning.pytorch.utilities.seed import isolate_rng
 
 from lab.core import cache
 from lab.core.config import Config
@@ -51,8 +52,9 @@ def measure(trainer: Trainer, module: Any, data: Any, checkpoint: Path | None, v
     for stage, step, loader in ((trainer.validate, "validation_step", "val"), (trainer.test, "test_step", "test")):
         has_loader = any(is_overridden(f"{loader}_dataloader", owner) for owner in (module, data) if owner is not None)
         if (validate or loader == "test") and has_loader and is_overridden(step, module):
-            for results in stage(module, datamodule=data, ckpt_path=checkpoint, verbose=False) or ():
-                metrics |= results
+            with isolate_rng(include_cuda=False):  # so that each stage's `setup` splits the data alike
+                for results in stage(module, datamodule=data, ckpt_path=checkpoint, verbose=False) or ():
+                    metrics |= results
             checkpoint = None
     return metrics
 

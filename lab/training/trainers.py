@@ -3,7 +3,6 @@
 import io
 import logging
 import os
-import random
 import re
 import warnings
 from collections import Counter
@@ -19,6 +18,7 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.plugins import CheckpointIO, TorchCheckpointIO
 from lightning.pytorch.plugins.environments import ClusterEnvironment, LightningEnvironment, TorchElasticEnvironment
 from lightning.pytorch.strategies import DDPStrategy
+from lightning.pytorch.utilities.seed import isolate_rng
 
 from lab.core import storage
 from lab.core.config import Config, Range, check, refuse_unknown
@@ -176,8 +176,7 @@ def unobtrusive() -> Iterator[None]:
     levels = {log: log.level for log in logs}
     threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     seeds = {name: os.environ.pop(name, None) for name in ("PL_GLOBAL_SEED", "PL_SEED_WORKERS")}
-    states = random.getstate(), np.random.get_state()
-    with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
+    with warnings.catch_warnings(), isolate_rng(include_cuda=False):
         warnings.filterwarnings("ignore", module="lightning")
         warnings.filterwarnings("ignore", "Grad strides|Sparse invariant|IProgress|Detected call of `lr_scheduler")
         try:
@@ -196,5 +195,3 @@ def unobtrusive() -> Iterator[None]:
                 log.setLevel(level)
             for name, value in seeds.items():
                 os.environ.pop(name, None) if value is None else os.environ.update({name: value})
-            random.setstate(states[0])
-            np.random.set_state(states[1])

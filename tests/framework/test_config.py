@@ -105,6 +105,8 @@ def test_lightning_arguments_work_with_or_without_a_plus(tiny):
 
 def test_a_new_key_may_feed_an_interpolation(tiny):
     assert lab.train([*tiny["char2vec"], "+width=5", "model.encoding_dim=${width}"]).matrix.shape[1] == 5
+    run = lab.train([*tiny["char2vec"], "+model.width=3", "model.encoding_dim=${model.width}", "logger=null"])
+    assert (run.matrix.shape[1], run.config["logger"]) == (3, {})
 
 
 def test_lists_take_any_letters():
