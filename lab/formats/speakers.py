@@ -30,7 +30,7 @@ _BY_STOP = re.compile(
     % (
         rf"(?:(?:{_TITLE}) ?)*+[^\W_][\w'’-]*?(?: [\w'’-]+?){{0,3}}?",
         r"(?: ?[(\[][^\n]{0,80}?[)\]])?\.",
-        r"(?=[ \t]+\S|(?<=[^a-z]\.)[ \t]*\n[ \t]*\S)",  # a name on a line of its own is in capitals
+        r"(?=[ \t]+\S|[—–-]|(?(blank)|(?<=[^a-z]\.))[ \t]*\n[ \t]*\S)",  # alone, it opens a paragraph or is in capitals
     )
 )
 
@@ -63,7 +63,7 @@ class Headings(NamedTuple):
         """None for prose, which has a few lines that look like headings."""
         sample = "\n\n" + sample
         best, most = None, 0
-        for pattern, needed in [(_BY_COLON, 0.1), (_BY_STOP, 0.3)]:
+        for pattern, needed in [(_BY_COLON, 0.1), (_BY_STOP, 0.2)]:
             found = [(written.rstrip(_PADDING), blank) for blank, _, written, _ in pattern.findall(sample)]
             found = [
                 (name, blank) for name, blank in found if is_name(name) and (pattern is _BY_COLON or _is_title(name))

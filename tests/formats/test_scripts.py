@@ -73,6 +73,12 @@ FILES = {
     "spaced.txt": '"character" "dialogue"\n' + each(lambda n, name, said: f'"{n}" "{name}" {json.dumps(said)}\n'),
     "tabs.txt": each(lambda n, name, said: name + "\t" * (1 + n % 2) + said + "\n"),
     "hanging.txt": each(lambda n, name, said: name + "\t" + "\n\t".join(textwrap.wrap(said, 30)) + "\n\n"),
+    "said-first.txt": each(lambda n, name, said: f"{said}\t{name}\n"),
+    "commas.txt": table(None, lambda n, name, said: [name, said]),
+    "coloured.txt": each(lambda n, name, said: f"\x1b[32m{name}:\x1b[0m\xa0{said}\n"),
+    "split.srt": each(
+        lambda n, name, said: f"1\n{cue(n)}\n{name}: " + said.replace("Kettles", f"\n\n2\n{cue(n)}\nKettles") + "\n\n"
+    ),
     "lines.json": json.dumps({"lines": RECORDS}),
     "lines.jsonl": "\n".join(map(json.dumps, RECORDS)),
     "deaf.srt": each(lambda n, name, said: f"{n}\n{cue(n)}\n{name}: <i>{textwrap.fill(said, 40)}</i>\n\n"),
@@ -112,6 +118,8 @@ def test_every_kind_of_file_gives_the_same_speeches(name):
 
 def test_a_screenplay_has_directions_and_loses_its_page_furniture():
     screenplay = """\
+                     THE KETTLE
+
     FADE IN:
 
 12  INT. KITCHEN - DAY                               12
@@ -139,6 +147,11 @@ def test_a_screenplay_has_directions_and_loses_its_page_furniture():
                        McJUNO (whispering)
               I know.
 
+    "The Kettle", blue revision                  3.
+
+                       ODILE
+              28.
+
                                         CUT TO:
 
     EXT. YARD - DAY
@@ -153,6 +166,7 @@ def test_a_screenplay_has_directions_and_loses_its_page_furniture():
         "|ODILE|: NO (beat) Not again. I bought it only last week.",
         "[Juno comes in.]",
         "|McJUNO|: (whispering) I know.",
+        "|ODILE|: 28.",
         "[CUT TO:]",
         "[EXT. YARD - DAY]",
         "[INT. SHED - DAY]",
@@ -198,7 +212,9 @@ def test_an_unclear_table_is_refused_with_a_remedy_that_works(header):
     assert read("rows.csv", rows, format="text") == rows.replace("\r", "")
 
 
-@pytest.mark.parametrize("heading", ["{}: ", "{}:\n", "{}.  ", "{} : ", "{} (aside): ", "{} [rising]. "])
+@pytest.mark.parametrize(
+    "heading", ["{}: ", "{}:\n", "{}.  ", "{} : ", "{} (aside): ", "{} [rising]. ", "{}.\n", "{}.—"]
+)
 @pytest.mark.parametrize("names", [("Ann", "Lady Bee"), ("MR. PLUMB", "C-3PO"), ("Moe_Szyslak", "Élise d'Or")])
 def test_a_plain_text_keeps_its_look_and_has_its_speakers_marked(heading, names):
     def play(mark):

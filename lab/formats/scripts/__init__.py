@@ -44,7 +44,7 @@ def _read(
     if format == "auto":
         format = "table" if columns else _by_suffix(suffix)
     if format != "table":
-        chunks = gutenberg.without_boilerplate(read_chunks([path], encoding), reading.left_out)
+        chunks = gutenberg.without_boilerplate(map(reading.tidy, read_chunks([path], encoding)), reading.left_out)
         start = next(chunks, "")
         chunks = itertools.chain([start], chunks)
         if format == "auto":

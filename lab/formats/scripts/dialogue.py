@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lab.core.errors import LabError
 from lab.formats.scripts.speeches import Reading, Speech, is_bracketed
-from lab.formats.speakers import EXTENSION, is_name
+from lab.formats.speakers import is_name, name_key
 from lab.formats.tables import Row, Table, heading, read_table, suffix_of
 from lab.formats.text import read_chunks, read_text
 
@@ -26,7 +26,7 @@ _NOBODY = re.compile(r"\W*(?:(?:scene|stage)?\W?(?:direction|description)?s?|act
 
 
 def looks_like(start: str) -> bool:
-    """For a file without a table's suffix: it has a header, or nearly all its lines have a speaker before a tab."""
+    """For a file without a table's suffix: it has a header, or nearly all its lines have a cell with a speaker."""
     lines = [line.rstrip() for line in start[:100_000].split("\n") if line.strip()]
     for line in lines[:5]:
         headings = {heading(cell.strip('" ')) for cell in re.split(r'[\t,;]|" "', line)}
@@ -34,10 +34,12 @@ def looks_like(start: str) -> bool:
             return True
     if re.match(r'\s*\[?\s*\{\s*"[\w ]+"\s*:', start):
         return True
-    rows = [line.split("\t") for line in lines if line[0] not in "\t[("]
-    wide = [row for row in rows if len(row) > 1]
-    columns = list(zip(*(row[:-1] for row in wide), strict=False))
-    return len(wide) > 0.7 * len(rows) and any(map(_takes_turns, columns))
+    lines = [line for line in lines if line[0] != "\t" and not is_bracketed(line)]  # without directions
+    for separator, share in [("\t+", 0.7), (";(?! )", 0.95), (",(?! )", 0.95)]:
+        rows = [cells for line in lines if len(cells := re.split(separator, line)) > 1]
+        if len(rows) > share * len(lines) and _speaker_and_text(list(zip(*rows, strict=False))):
+            return True
+    return False
 
 
 def read(path: Path, columns: Sequence[str | int] | None, encoding: str, reading: Reading) -> list[Speech]:
@@ -54,13 +56,13 @@ def read(path: Path, columns: Sequence[str | int] | None, encoding: str, reading
 
     speeches = []
     for row in table.body(header):
-        speaker, text = row.cell(places[0]) if len(places) > 1 else "", reading.without_markup(row.cell(places[-1]))
+        *speaker, text = (reading.without_markup(reading.tidy(row.cell(place))) for place in places)
         if not text.strip():
             reading.left_out["rows without text"] += 1
-        elif len(places) > 1 and _NOBODY.fullmatch(speaker):
+        elif speaker and _NOBODY.fullmatch(speaker[0]):
             speeches.append(Speech.direction(text))
         else:
-            speeches.append(Speech.of(speaker, text))
+            speeches.append(Speech.of("".join(speaker), text))
     return speeches
 
 
@@ -71,7 +73,7 @@ def _open(path: Path, encoding: str) -> Table:
     cells = [(number, re.findall(r'"((?:[^"\\]|\\.)*)"|(\S+)', line)) for number, line in lines if line.strip()]
     rows = [Row(number, ["".join(cell).replace('\\"', '"') for cell in found]) for number, found in cells]
     width = len(rows[0].cells)
-    return Table(path, "R's write.table", [Row(line, cells[-width:]) for line, cells, _ in rows])  # without row names
+    return Table(path, "R's write.table", [Row(row.line, row.cells[-width:]) for row in rows])  # without row names
 
 
 def _lone_header(table: Table) -> Row | None:
@@ -92,25 +94,35 @@ def _by_headings(table: Table, header: Row) -> list[int]:
     turns = [place for place, column in enumerate(columns) if _takes_turns(column) and place not in texts[:1]]
     # "name" may be the episode's, and "author" the writer's.
     speakers = [place for place in under(SPEAKER) if place in turns or not turns or headings[place] in SPEAKER[:5]]
+    if not any(columns):
+        raise table.error("it has no rows under its header. Check that it was saved whole.")
     if not texts or (turns and not speakers):
         raise _unclear(table, header, columns)
     return [*speakers[:1], texts[0]]
 
 
 def _by_contents(table: Table) -> tuple[Row | None, list[int]]:
-    """Without known headings, a table is clear if speakers take turns in one column, and another has most text."""
     if table.format == "text":
         return None, [0]
-    if table.format == "TSV" and sum(sum(map(bool, row.cells)) > 2 for row in table.rows) < 0.1 * len(table.rows):
+    is_narrow = sum(sum(map(bool, row.cells)) > 2 for row in table.rows) < 0.1 * len(table.rows)
+    if (
+        table.format == "TSV"
+        and is_narrow
+        and _takes_turns([row.cell(0) for row in table.rows if row.cell(0) and row.cells[1:]])
+    ):
         table.rows = _tabbed(table.rows)
     columns = _columns(table, None)
-    words = sorted((place for place, cells in enumerate(columns) if _has_words(cells)), key=lambda p: _size(columns[p]))
-    turns = [place for place in words[:-1] if _takes_turns(columns[place])]
-    rivals = [p for p in words[:-1] if p not in turns and _size(columns[p]) > _size(columns[words[-1]]) / 2]
-    if len(turns) != 1 or rivals:
+    if not (places := _speaker_and_text(columns)):
         raise _unclear(table, table.first_wide_row(), columns)
-    places = [turns[0], words[-1]]
     return _unknown_header(table, places), places
+
+
+def _speaker_and_text(columns: Sequence[Sequence[str]]) -> list[int]:
+    """Their places, if speakers take turns in just one column, and another has much more text than any."""
+    sizes = {place: _size(cells) for place, cells in enumerate(columns) if _has_words(cells)}
+    *others, text = sorted(sizes, key=sizes.__getitem__) or [0]
+    speakers = [place for place in others if _takes_turns(columns[place])]
+    return [*speakers, text] if len(speakers) == 1 and sizes[text] > 1.25 * sizes[others[-1]] else []
 
 
 def _unknown_header(table: Table, places: list[int]) -> Row | None:
@@ -152,11 +164,11 @@ def _size(cells: Sequence[str]) -> int:
 
 def _takes_turns(cells: Sequence[str]) -> bool:
     """Whether these are names that recur, and that change from row to row as an episode's title does not."""
-    names = [EXTENSION.sub("", cell).partition("(")[0].strip('" :') for cell in cells]
+    names = [name_key(cell.partition("(")[0].strip('"')) for cell in cells]
     counts = Counter(names)
     recurring = sum(count for name, count in counts.items() if count > 1 and is_name(name))
     changes = sum(before != name for before, name in pairwise(names))
-    flags = {name.lower() for name in counts} <= {"true", "false", "yes", "no"}
+    flags = counts.keys() <= {"true", "false", "yes", "no"}
     return _has_words(names) and recurring > len(names) / 2 and changes > 0.15 * len(names) and not flags
 
 

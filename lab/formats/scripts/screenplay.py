@@ -20,10 +20,11 @@ _FOUNTAIN_TITLE = re.compile(r"\A\s*(?i:Title|Credit|Authors?|Source|Draft date|
 _CREDIT = re.compile(r"\bby$|^by\b|\b(?:written|screenplay|teleplay|story|script)\b.* by\b|\bdraft\b|copyright|©", re.I)
 _NOTES = re.compile(r"/\*(?:(?!/\*).)*?\*/|\[\[(?:(?!\[\[).)*?\]\]|^(?:#+(?![#\d])|=(?!=))[^\n]*", re.S | re.M)
 _EMPHASIS = re.compile(r"(?<![\\\w])(\*{1,3}|_)(?=\S)([^\n]{1,300}?)(?<=[^\s\\])\1(?!\w)")
-_FURNITURE = re.compile(  # page numbers and breaks, and the stars that mark revised lines
-    r"^[ \t]*+(?:(?:Page )?\d{1,3}[A-Z]?\.|Page \d+|[-=_*]{3,}"
-    r"|(?:\d+[A-Z]?\s+)?\(?(?:CONTINUED|OMITTED)\b[^a-z\n]*)[ \t]*$"
-    r"|^[ \t]{40,}+\d{1,3}[ \t]*$|(?<=  )\*[ \t]*$",
+_FURNITURE = re.compile(
+    r"(?:(?<=\n\n) *+|^ {40,}+)(?:Page )?\d{1,3}[A-Z]?\.?$"  # page numbers
+    r"|(?<=\n\n)(?!.*(?:INT|EXT)) *+\S.{0,70} {4}\d{1,3}\.$"  # running heads
+    r"|^ *+(?:[-=_*]{3,}|(?:\d+[A-Z]?\.? +)?\(?(?:CONTINUED|OMITTED)\b[^a-z\n]*)$"  # breaks
+    r"|(?<=  )\*$",  # the star on a revised line
     re.MULTILINE,
 )
 
@@ -49,10 +50,13 @@ def looks_like(start: str) -> bool:
 
 def read(text: str, reading: Reading) -> list[Speech]:
     text = reading.drop("title pages", _FOUNTAIN_TITLE, reading.without_markup(text))
+    if text.count("\n  \n") < text.count("\n\n") / 2:  # Fountain's blank line inside a speech
+        text = text.replace("\n  \n", "\n")
+    text = "\n".join(line.rstrip() for line in text.replace("\f", "\n").expandtabs().split("\n"))
     text = reading.drop("notes", _NOTES, text)
     for _ in range(2):  # bold inside underlined
         text = reading.drop("markup tags", _EMPHASIS, text, r"\2")
-    text = reading.drop("page numbers and marks", _FURNITURE, text.replace("\f", "\n").replace("\\*", "*"))
+    text = reading.drop("page numbers and marks", _FURNITURE, text.replace("\\*", "*"))
     lines = _without_title_page(_lines(text), reading)
     layout = _Layout(lines)
 
@@ -142,14 +146,18 @@ def _heading(text: str) -> str:
 
 
 def _without_title_page(lines: list[_Line], reading: Reading) -> list[_Line]:
-    """It has a credit, and ends with the first scene, the first speech or the first sentence after its credits."""
-    credited = False
+    """It has a credit or is centred. The first scene, speech, or sentence after a credit ends it."""
+    cues, credited = Counter(_cue(line.text) for line in lines), False
     for place, (line, after) in enumerate(pairwise(lines[:TITLE_PAGE])):
-        credit = bool(_CREDIT.search(line.text))
-        speech = _inline(line.text) or (_cue(line.text) and re.search(r"^\(|[a-z].*[.?!]$", after.text))
+        credit, name = bool(_CREDIT.search(line.text)), _cue(line.text)
+        speech = _inline(line.text) or (name and re.search(r"^\(|[a-z].*[.?!]$", after.text))
         sentence = len(line.text.split()) > 6 and not line.text.isupper()
-        if _heading(line.text) or (not credit and (speech or (sentence and credited))):
+        if heading := _heading(line.text):
+            credited |= min((each.indent for each in lines[:place] if each.text), default=0) > line.indent + 8
+        if heading or (not credit and (speech or (credited and (sentence or (name and cues[name] > 1))))):
             reading.left_out["title pages"] += credited
             return lines[place:] if credited else lines
+        if name and after.text and cues[name] > 1 and not _CREDIT.match(after.text):
+            break  # a wrapped speech, in which "by" or "draft" is no credit
         credited |= credit and len(line.text) < 70
     return lines

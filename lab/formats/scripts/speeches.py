@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lab.formats.speakers import EXTENSION, MARK, marked
 
 _TAG = re.compile(r"<rt>[^<]*|</?(?:[biuscvp]|em|strong|font|span|br|ruby|rt|lang|pre)\b[^<>]*>|<[\d:.]+>", re.I)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _ENTITY = re.compile(r"&#?\w+;")
 _NAME_AND_ASIDE = re.compile(r"(.+?)\s*([(\[].*[)\]])")
 
@@ -48,6 +49,11 @@ class Reading:
         text, count = pattern.subn(instead, text)
         self.left_out[what] += count
         return text
+
+    def tidy(self, text: str) -> str:
+        """Without what would hide a name or a timestamp, such as the byte order mark of a file that was appended."""
+        text = self.drop("colour codes", _COLOUR_CODE, text) if "\x1b" in text else text
+        return text.replace("\xa0", " ").replace("\ufeff", "")
 
     def without_markup(self, text: str) -> str:
         if "<" in text:

@@ -16,7 +16,7 @@ PAUSE = 2_000  # milliseconds, after which a sentence does not go on
 _SIGN = re.compile(r"\s*(?:WEBVTT|\[Script Info\]|(?:\d+\s+)?[\d:,.]{7,} *--> *[\d:,.]{7,})")
 _NOT_CUES = re.compile(r"(?<=\n\n)(?:(?!.*-->).+\n)+")  # WebVTT's notes, styles and names of cues
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)? ([^<>]+)>")
-_DASH = re.compile(r"(?:[-‐–—](?!-)|>>+)\s*")
+_DASH = re.compile(r"^(?:[-‐–—](?!-)|>>+)\s*")
 _SECOND_DASH = re.compile(r"(?<=[.!?…\])]) +(?=[-–—] ?\w)")
 _NAMED = re.compile(r"([^:()\[\]!?,]{1,40}?)(\s*[(\[][^:]*[)\]])?:(?:\s+|$)")
 _CREDIT = re.compile(r"www\.|https?://|\w\.(?:com|org|net)\b|\b(?:sub\w*|sync\w*|caption\w*|translat\w*).* by\b", re.I)
@@ -35,16 +35,22 @@ def looks_like(start: str) -> bool:
 
 def read(path: Path, text: str, reading: Reading) -> list[Speech]:
     lines = list(_lines(path, text, reading))
-    named = Counter(match[1] for line in lines if (match := _NAMED.match(line.text)))
-    mostly_named = named.total() > 0.5 * sum(line.pause is not None for line in lines)
+    cues = sum(line.pause is not None for line in lines)
+    labels = Counter(match[1] for line in lines if (match := _NAMED.match(_DASH.sub("", line.text))))
+    mostly_named = labels.total() + sum(bool(line.voice) for line in lines) > 0.5 * cues
+    cast = {name for name, count in labels.items() if count > 1 and labels.total() > 0.1 * cues}
     punctuated = sum(bool(_ENDED.search(line.text)) for line in lines) > 0.2 * len(lines)
 
     speeches: list[tuple[str, list[str]]] = []
     for voice, said, pause in lines:
-        if dash := _DASH.match(said):
-            said = said[dash.end() :]
+        said, dash = _DASH.subn("", said)
         name = _NAMED.match(said)
-        if name and not voice and is_name(name[1]) and _is_label(name[1], mostly_named and pause is not None):
+        if (
+            name
+            and not voice
+            and is_name(name[1])
+            and _is_label(name[1], name[1] in cast or (mostly_named and pause is not None))
+        ):
             voice, said = name[1] + (name[2] or ""), said[name.end() :]
         speaker, said = Speech.of(voice, said)
         last_speaker, parts = speeches[-1] if speeches else ("", [])
@@ -54,7 +60,8 @@ def read(path: Path, text: str, reading: Reading) -> list[Speech]:
             goes_on = bool(last_speaker) or not is_bracketed(parts[-1])
         else:
             unfinished = not _ENDED.search(parts[-1]) or (parts[-1].endswith(("...", "…")) and said[:1].islower())
-            goes_on = punctuated and unfinished and (pause < PAUSE or said[:1].islower()) and not is_bracketed(said)
+            goes_on = punctuated and unfinished and (pause < PAUSE or said[:1].islower())
+            goes_on = (goes_on or (mostly_named and bool(last_speaker))) and not is_bracketed(said)
         if goes_on:
             parts.append(said)
         else:
