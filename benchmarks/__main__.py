@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import emoji_pairs, letters, reports, scripts, vectors, verbs
+from benchmarks import emoji_pairs, fine_tuning, letters, reports, scripts, vectors, verbs
 from benchmarks.measuring import Bench, MissingData
 
 SECTIONS = {
@@ -14,6 +14,7 @@ SECTIONS = {
     "emoji": emoji_pairs,
     "reports": reports,
     "scripts": scripts,
+    "fine-tuning": fine_tuning,
     "vectors": vectors,
     "verbs": verbs,
 }

@@ -13,7 +13,6 @@ from lab.core.errors import LabError
 from lab.formats import text
 from lab.models.script_lstm import corpus, passages
 from lab.models.script_lstm.data import PADDING, ScriptLSTMData
-from lab.models.script_lstm.transfer import carry_over
 
 SMALL = ["model=script_lstm", "model.encoding_dim=16", "model.hidden_dim=32", "trainer.max_epochs=1"]
 SPLITS = ("train", "val", "test")
@@ -165,16 +164,15 @@ def test_with_nothing_to_hold_out_only_training_metrics_are_reported():
     assert all(name.startswith("train/") for name in run.metrics)
 
 
-def test_weights_follow_their_tokens():
-    def weights(tokens, clusters, start):
-        rows = {"table": tokens, "softmax.bias": tokens, "softmax.bands": clusters, "rnn.weight": 1}
-        rows |= {"softmax.edges": clusters, "softmax.band_bias": clusters}
-        return {name: start + np.arange(size)[:, None] for name, size in rows.items()}
-
-    carried = carry_over(weights(3, 1, 0), ["a", "dont", "c"], weights(5, 2, 10), ["c", "Don't", "new", "a", "dont"])
-    assert carried["table"].ravel().tolist() == [2, 1, 12, 0, 1]
-    assert carried["softmax.bands"].ravel().tolist() == [0, 11]
-    assert (carried["rnn.weight"][0], carried["softmax.bias"][0]) == (0, 10)
+def test_a_grown_vocabulary_keeps_what_was_learned(trained, short_text):
+    first = trained("script_lstm")
+    known = short_text.read_text(encoding="utf-8")
+    Path("more.txt").write_text(known + "MARGIT: THE quokka is in THE sea, quokka.\n" * 4, encoding="utf-8")
+    run = lab.train([SMALL[0], f"init_from={first.folder}", "data.path=more.txt", "model.lr=1e-9", SMALL[-1]])
+    assert run.tokens[: len(first)] != first.tokens
+    assert run[first.tokens] == pytest.approx(first.matrix, abs=1e-4)
+    assert run["THE"] == pytest.approx(first["the"], abs=1e-4)
+    assert run.evaluate(short_text)["test/loss"] == pytest.approx(first.evaluate(short_text)["test/loss"], abs=0.03)
 
 
 @pytest.mark.parametrize("kind", ["words", "subwords"])
@@ -186,4 +184,5 @@ def test_fine_tuning_learns_new_words_and_names_and_resumes(kind, short_text):
     assert {*first.tokens, "Zyzzy_Va", "Quokka"} <= set(run.tokens)
     assert run.snapshot.metadata["frequency"] == sorted(run.snapshot.metadata["frequency"], reverse=True)
     assert run.config["model"]["lr"] < first.config["model"]["lr"]
+    assert run.generate("zyzzy va:", length=1, temperature=0).startswith("zyzzy va: Quokka")
     assert lab.resume(run.folder, ["trainer.max_epochs=4"]).tokens == run.tokens

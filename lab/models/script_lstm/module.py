@@ -56,7 +56,7 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
 
     def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
         fresh = {name: weight.numpy() for name, weight in self.net.state_dict().items()}
-        super().load_weights(carry_over(weights, vocabulary["tokens"], fresh, self.vocabulary["tokens"]), vocabulary)
+        super().load_weights(carry_over(weights, vocabulary, fresh, self.vocabulary["tokens"]), vocabulary)
 
     def own_optimizer(self) -> torch.optim.Optimizer:
         lr, decay = self.hparams["lr"], self.weight_decay or 0.0
