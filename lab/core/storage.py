@@ -1,6 +1,7 @@
 """Writing a file so that a crash or a full disk leaves the previous one whole."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,12 +20,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         raise unwritable(path, error) from error
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows cannot replace a file while a query, TensorBoard or a virus scanner has it open, so wait for them."""
+    for pause in (0.05, 0.2, 1, 4) if os.name == "nt" else ():
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
 
 
 def write(path: Path, content: str | bytes | memoryview) -> None:

@@ -3,6 +3,7 @@
 Lightning's own launcher would rerun the command, and with it a whole sweep. These workers are handed one job.
 """
 
+import _thread
 import json
 import os
 import pickle
@@ -14,8 +15,9 @@ import tempfile
 import threading
 import time
 import traceback
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 from lab.core import signals
 from lab.core.config import Config
@@ -23,6 +25,9 @@ from lab.core.errors import LabError, Stopped
 from lab.core.threads import cores
 from lab.launch import provenance
 from lab.runs.folders import RunFolder
+
+# So that a worker hears of a Ctrl-C once, from its parent, and not also from the terminal. The flag is for Windows.
+APART: dict[str, Any] = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
 
 
 def under_torchrun() -> bool:
@@ -56,15 +61,13 @@ def run(folder: RunFolder, config: Config, start: Path | None, count: int) -> No
         workers: list[subprocess.Popen[bytes]] = []
         try:
             for rank in map(str, range(count)):
-                # In a session of its own, a worker hears of a Ctrl-C once, from here, and not also from the terminal.
                 environment = shared | {"RANK": rank, "LOCAL_RANK": rank}
-                workers.append(
-                    subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True)
-                )
+                workers.append(subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, bufsize=0, **APART))
             told = False
             while None in (codes := [worker.poll() for worker in workers]) and not any(codes):
-                if request.signum and not told:
-                    workers[0].terminate()  # the others learn of it at the next safe point
+                if request.signum and not told and workers[0].stdin:
+                    with suppress(OSError):  # not by a signal, which on Windows ends a process at once
+                        workers[0].stdin.write(b"!")  # the others learn of it at the next safe point
                     told = True
                 time.sleep(0.02)
         finally:
@@ -97,11 +100,13 @@ def _failure(codes: list[int | None], reports: list[str]) -> Exception:
 
 
 def _work(job: str, failures: str) -> int:
-    def leave_with_parent() -> None:
-        os.read(0, 1)  # returns when the pipe closes, even if the parent was killed outright
+    def obey_parent() -> None:
+        while os.read(0, 1):  # until the pipe closes, as it does even if the parent is killed outright
+            _thread.interrupt_main(signal.SIGTERM)
         os._exit(1)
 
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(128 + signal.SIGTERM))  # there is nothing to save yet
+    threading.Thread(target=obey_parent, daemon=True).start()
     os.dup2(2, 1)  # gloo greets on standard output, which is for results
     command, folder, config, start, count = pickle.loads(Path(job).read_bytes())
     provenance.command.set(command)

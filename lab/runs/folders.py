@@ -168,4 +168,5 @@ def typed(path: Path) -> str:
     """A path as the user would type it into a shell from here."""
     path = path.absolute()
     shown = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-    return shlex.quote(f"./{shown}" if shown.startswith("-") else shown)
+    shown = os.path.join(".", shown) if shown.startswith("-") else shown
+    return f'"{shown}"' if os.name == "nt" else shlex.quote(shown)  # Windows allows no " in a name

@@ -6,6 +6,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import torch
@@ -50,7 +51,7 @@ def choose(asked: str = "auto", devices: Any = 1, strategy: Any = "auto") -> Har
         "cpu": max(4, cores()),  # processes may share a core, within reason
     }
     if asked == "auto" and not present["cuda"] and torch.cuda.device_count():
-        note("This machine has a GPU that torch cannot use, so the run uses the CPU. Check the driver's version.")
+        _note_unusable_gpu()
     # The lab has never run on Apple's MPS, so `auto` does not choose it.
     candidates = {"auto": ["cuda", "cpu"], "gpu": ["cuda", "mps"]}.get(asked, [asked])
     if (accelerator := next(filter(present.get, candidates), None)) is None:
@@ -61,6 +62,11 @@ def choose(asked: str = "auto", devices: Any = 1, strategy: Any = "auto") -> Har
     if (devices if isinstance(devices, int) else max(devices) + 1) > most:
         raise LabError(f"trainer.devices={devices} is more than this machine has. Use at most {most} ({accelerator}).")
     return Hardware(accelerator, len(devices) if accelerator == "cpu" and isinstance(devices, list) else devices)
+
+
+@cache  # once is enough
+def _note_unusable_gpu() -> None:
+    note("This machine has a GPU that torch cannot use, so the run uses the CPU. Check the driver's version.")
 
 
 @contextmanager

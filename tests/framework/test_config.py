@@ -11,6 +11,7 @@ import lab
 from lab.core import bundled
 from lab.core.errors import LabError
 from lab.launch import overrides
+from lab.training import hardware
 
 
 @pytest.mark.parametrize(
@@ -156,3 +157,12 @@ def test_trainer_arguments_work_with_every_recipe(recipe, arguments, short_text,
     corpus = descriptions if "emoji" in recipe else short_text
     run = lab.train([*chosen, f"data.path={corpus}", "model.encoding_dim=2", *(f"trainer.{each}" for each in settings)])
     assert math.isfinite(run.metrics["test/loss"])
+
+
+def test_auto_falls_back_on_the_cpu_when_the_gpu_cannot_be_used(monkeypatch, capsys):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)  # as a driver that is too old leaves it
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert hardware.choose("auto").accelerator == "cpu"
+    assert "cannot use" in capsys.readouterr().err
+    assert hardware.choose("gpu").accelerator == "mps"
