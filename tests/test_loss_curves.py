@@ -22,6 +22,7 @@ RECIPES = {
     "emoji_sum": ["experiment=emoji_sum", *WORD_VECTORS],
     "emoji_bigru": ["experiment=emoji_bigru", "model.encoding_dim=8", *WORD_VECTORS],
     "script_lstm": ["model=script_lstm", *SCRIPT],
+    "script_context": ["model=script_lstm", "model.context_span=60", *SCRIPT],
     "script_classic": ["experiment=script_classic", *SCRIPT],
     "script_best": ["experiment=script_best", *SCRIPT],
 }

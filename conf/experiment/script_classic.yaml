@@ -7,6 +7,7 @@ model:
   encoding_dim: 256
   hidden_dim: 256
   layers: 2
+  context_span: 0
   tied: false
   softmax: full
   optimizer: adamw

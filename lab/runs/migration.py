@@ -11,7 +11,7 @@ FORMAT_VERSION = 2
 _MODEL_KEYS: dict[str, Config] = {
     "char2vec": {"_target_": "lab.models.char2vec.module.Char2Vec"},
     "emoji2vec": {"_target_": "lab.models.emoji2vec.module.Emoji2Vec"},
-    "script_lstm": {"_target_": "lab.models.script_lstm.module.ScriptLSTM"},
+    "script_lstm": {"_target_": "lab.models.script_lstm.module.ScriptLSTM", "context_span": 0},
 }
 _DATA_KEYS: dict[str, Config] = {
     "char2vec": {

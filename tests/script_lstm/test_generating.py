@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import textwrap
 from itertools import pairwise
 from pathlib import Path
 
@@ -113,6 +114,12 @@ def test_open_marks_are_known_in_the_way_of_each_corpus(corpus, text, closing):
 )
 def test_where_a_sentence_ends(text, gap, ends):
     assert Punctuation(["a", "."], np.array([5, 1]), 1).ends_sentence(text, gap) == ends
+
+
+def test_in_a_wrapped_text_a_line_is_no_sentence():
+    words = np.random.default_rng(0).choice(["so", "it", "goes", "on", "and", "off"] * 8 + ["well."], 6000)
+    run = train_on(textwrap.fill(" ".join(words), 60) + "\n\nso.\n\nit.\n\n" * 3)
+    assert all(text.endswith(".") for text in run.generate(length=150, seed=0, samples=5))
 
 
 def test_without_full_stops_a_line_is_a_sentence_and_without_lines_a_word_is():

@@ -7,11 +7,12 @@ from lightning import Callback, Trainer
 
 from lab.models.script_lstm.data import ScriptLSTMData
 from lab.models.script_lstm.module import ScriptLSTM
+from lab.models.script_lstm.net import LanguageModel
 from lab.models.script_lstm.neural_cache import SHARPNESS, TOO_FRESH, NeuralCache
 
 
 class Watcher(Callback):
-    """Notes, for each training step, what the LSTM got and gave, what the projection got, and the matrix's change."""
+    """Notes, for each training step, what the LSTM got and gave, its input matrix, and what the softmax got."""
 
     def on_train_start(self, trainer, module):
         self.inputs, self.states, self.afters, self.features, self.matrices = [], [], [], [], []
@@ -38,6 +39,17 @@ def test_the_hidden_state_is_carried_from_batch_to_batch_within_an_epoch(short_t
     assert seen.states[0] is seen.states[3] is None
     for step in (1, 2):
         assert torch.equal(torch.stack(seen.states[step]), torch.stack(seen.afters[step - 1][1]))
+
+
+def test_the_prediction_does_not_depend_on_where_batches_end():
+    net = LanguageModel(torch.arange(9.0, 0, -1), 4, 8, 2, "lstm", 0, tied=True, adaptive=True, context_span=20)
+    ids = torch.randint(9, (13, 3))
+
+    def read(start, end, state=None):
+        return net(ids[start:end], ids[start + 1 : end + 1], net.softmax.count(ids[start + 1 : end + 1]), state)
+
+    assert torch.allclose(read(5, 12, read(0, 5)[2])[0], read(0, 12)[0][5:], atol=1e-5)
+    assert not torch.allclose(read(5, 12)[0], read(0, 12)[0][5:], atol=1e-2)
 
 
 def test_dropout_acts_on_inputs_and_outputs_in_training_only(short_text):

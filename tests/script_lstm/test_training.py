@@ -33,9 +33,10 @@ def plain_perplexity(run, ids, cached):
 @pytest.mark.parametrize(
     "overrides",
     [
-        ["model.encoding_dim=24", "model.cache_size=50", "data.min_count=1"],
+        ["model.encoding_dim=24", "model.cache_size=50", "data.min_count=1", "model.context_span=20"],
         ["model.cell=gru", "model.layers=3", "model.encoding_dim=1", "data.tokens=subwords", "data.sequence_length=9"],
         ["experiment=script_classic", "model.encoding_dim=8", "data.tokens=whitespace", "data.batch_size=64"],
+        ["model.cell=gru", "model.layers=2", "model.encoding_dim=8", "model.tied=false", "model.context_span=300"],
     ],
 )
 def test_perplexity_is_a_plain_sum_over_the_full_distribution(overrides, short_text):

@@ -6,11 +6,36 @@ Most of what is None here follows the size of the corpus. The run's config.yaml 
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import numpy as np
+
 from lab.core.config import Range
 from lab.models import DataSettings, ModelSettings, Node, Spec
 
 MAX_VOCABULARY = 500_000
 Size = Annotated[int, Range(1, 4096)]
+
+# A small corpus needs many small, well-regularised steps.
+TOKENS = (25_000, 250_000, 800_000, 5_000_000, 25_000_000)  # in the training split; sizes between are interpolated
+BY_SIZE: dict[str, tuple[float, ...]] = {
+    "max_epochs": (10, 5, 2, 2, 1),
+    "batch_size": (16, 48, 64, 128, 128),
+    "hidden_dim": (192, 256, 256, 384, 512),
+    "context_span": (0, 60, 60, 60, 60),
+    "dropout": (0.45, 0.2, 0.0, 0.0, 0.0),
+    "weight_decay": (1.4, 0.5, 0.3, 0.1, 0.03),
+}
+LEARNING_RATE = 0.025
+GRAIN = {"max_epochs": 1, "batch_size": 16, "hidden_dim": 64, "context_span": 60}
+
+
+def by_size(key: str, tokens: int) -> float:
+    value = float(np.interp(np.log(tokens), np.log(TOKENS), BY_SIZE[key]))
+    return GRAIN[key] * round(value / GRAIN[key]) if key in GRAIN else round(value, 2)
+
+
+def learning_rate(tokens: int, inherited: int) -> float:
+    """A fine-tuned model learns at the new text's share of all that it has read, or it would forget the rest."""
+    return float(f"{LEARNING_RATE * max(tokens / (tokens + inherited), 0.02):.2g}")
 
 
 def _columns_rule(value: object) -> str | None:
@@ -20,10 +45,11 @@ def _columns_rule(value: object) -> str | None:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ScriptLSTMSettings(ModelSettings):
-    encoding_dim: Size = 192
+    encoding_dim: Size = 128
     hidden_dim: Size | None = None
     layers: Annotated[int, Range(1, 5)] = 1
     cell: Literal["lstm", "gru"] = "lstm"
+    context_span: Annotated[int, Range(0, 10_000)] | None = None  # the tokens in a fading sum of vectors; 0 for none
     dropout: Annotated[float, Range(0, 0.95)] | None = None
     tied: bool = True  # the softmax scores words with their input vectors
     softmax: Literal["banded", "full"] = "banded"  # adaptive or plain; both are exact
@@ -52,7 +78,10 @@ SPEC = Spec(
     data=ScriptLSTMDataSettings,
     run="lab.models.script_lstm.run:ScriptRun",
     inherited=(
-        *(f"model.{key}" for key in ("encoding_dim", "hidden_dim", "layers", "cell", "tied", "softmax")),
+        *(
+            f"model.{key}"
+            for key in ("encoding_dim", "hidden_dim", "layers", "cell", "context_span", "tied", "softmax")
+        ),
         *(f"data.{key}" for key in ("tokens", "min_count", "max_vocabulary")),
     ),
 )

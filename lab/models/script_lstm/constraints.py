@@ -13,7 +13,7 @@ from lab.models.script_lstm.tokens import NEWLINE, is_word
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 LONGEST_ECHO = 8  # tokens that may repeat an earlier passage; so no loop goes on
-REPEATED_PAIR = 0.2  # the factor on a word that has already followed the last one in this text
+REPEATED_PAIR, RECENT = 0.2, 150  # the factor on a word that has followed the last token within so many tokens
 NEWCOMER = 0.2  # the factor on a speaker who joins a scene, for each one in it beyond the first
 # For a token that the corpus has after the last one, and after the last two: a factor, and the power of its rarity.
 NGRAMS = ((30.0, 0.1), (4.0, 0.7))
@@ -37,8 +37,8 @@ class Constraints:
         newline = self.vocabulary.newline
         blank = self.vocabulary.ids.get(2 * NEWLINE, newline)
         # What comes before a speech or a paragraph: a blank line, in a corpus that has many.
-        self.opening = blank if counts[blank] > 0.1 * counts[newline] else newline
-        self.breaks = {self.opening} if habits["wrap"] else {newline, blank}
+        self.opening = blank if habits["wrap"] or counts[blank] > 0.1 * counts[newline] else newline
+        self.breaks = {blank} if habits["wrap"] else {newline, blank}
         self.before_speech = {self.opening} if habits.get("blank_before_speech") else self.breaks
         self.punctuation = Punctuation(tokens, counts, counts[self.opening])
 
@@ -78,7 +78,7 @@ class Constraints:
             start, end = self.ngrams.searchsorted([first, first + size])
             seen = self.ngrams[start:end] - first
             bias[seen] *= factor * self.rarity[seen] ** power
-        if self.words[last] and (repeats := [id for id in _sequels(history, 1) if self.words[id]]):
+        if repeats := [id for id in _sequels(history[-RECENT:], 1) if self.words[id] and not self.speakers[id]]:
             bias[repeats] *= REPEATED_PAIR
         if echoes := _sequels(history, LONGEST_ECHO):
             bias[echoes] = 0

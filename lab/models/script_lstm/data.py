@@ -13,8 +13,8 @@ from lab.core import cache
 from lab.core.errors import note
 from lab.formats.datasets import name_of
 from lab.formats.tables import suffix_of
-from lab.models.script_lstm import corpus, sizing
-from lab.models.script_lstm.config import ScriptLSTMDataSettings
+from lab.models.script_lstm import corpus
+from lab.models.script_lstm.config import ScriptLSTMDataSettings, by_size
 from lab.models.script_lstm.tokens import NEWLINE, UNKNOWN
 from lab.training.data import Batch, LabData, Vocabulary
 
@@ -46,7 +46,7 @@ class ScriptLSTMData(ScriptLSTMDataSettings, LabData):
         vocabulary = stored | entry  # a fine-tuned model takes on the habits of its new corpus
         self.newline, self.unknown = map(vocabulary["tokens"].index, (NEWLINE, UNKNOWN))
         if "train" in self.ids:
-            self.batch_size = self.batch_size or int(sizing.default("batch_size", len(self.ids["train"])))
+            self.batch_size = self.batch_size or int(by_size("batch_size", len(self.ids["train"])))
         return vocabulary | {"kind": self.tokens}
 
     def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:

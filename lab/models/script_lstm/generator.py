@@ -13,7 +13,7 @@ from lab.models.script_lstm.constraints import Constraints
 from lab.models.script_lstm.predictor import Predictor
 from lab.models.script_lstm.punctuation import BRACKETS
 from lab.models.script_lstm.sampling import Sampler
-from lab.models.script_lstm.tokens import BYTES, NEWLINE, TIE, Writer, is_word, spelling, split_words
+from lab.models.script_lstm.tokens import BYTES, NEWLINE, TIE, Writer, is_word, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 CACHE_SHARE = 0.6  # of the tuned weight: a cache that is fed its own choices makes a text ever more repetitive
@@ -210,4 +210,4 @@ def _split_further(words: list[str], known: Container[str]) -> list[str]:
 
 def _loosely(token: str) -> str:
     """Without case and spacing. A piece that continues a word stays apart from the word."""
-    return spelling(token).lstrip(" ").removesuffix(TIE).casefold()
+    return token.replace("’", "'").lstrip(" ").removesuffix(TIE).casefold()

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from lab.core.errors import LabError
-from lab.models.script_lstm import neural_cache, sizing
-from lab.models.script_lstm.config import ScriptLSTMSettings
+from lab.models.script_lstm import neural_cache
+from lab.models.script_lstm.config import ScriptLSTMSettings, by_size, learning_rate
 from lab.models.script_lstm.data import PADDING, ScriptLSTMData
 from lab.models.script_lstm.generator import Generator
 from lab.models.script_lstm.net import LanguageModel
@@ -29,7 +29,7 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
     data: ScriptLSTMData
 
     def build(self) -> LanguageModel:
-        assert self.hidden_dim is not None and self.dropout is not None
+        assert self.hidden_dim is not None and self.dropout is not None and self.context_span is not None
         return LanguageModel(
             torch.tensor(self.vocabulary["counts"], dtype=torch.float32),
             self.encoding_dim,
@@ -39,20 +39,21 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
             self.dropout,
             self.tied,
             adaptive=self.softmax == "banded",
+            context_span=self.context_span,
         )
 
     def default_epochs(self) -> int:
-        return int(sizing.default("max_epochs", len(self.data.ids["train"])))
+        return int(by_size("max_epochs", len(self.data.ids["train"])))
 
     def resolve_defaults(self) -> None:
         data, own_optimizer = self.data, isinstance(self.optimizer, str)
         if not own_optimizer and self.weight_decay is not None:
             raise LabError("model.weight_decay is for the model's own optimisers. Use model.optimizer.weight_decay.")
-        for key in ("hidden_dim", "dropout", *(["weight_decay"] if own_optimizer else [])):
+        for key in ("hidden_dim", "context_span", "dropout", *(["weight_decay"] if own_optimizer else [])):
             if getattr(self, key) is None:
-                setattr(self, key, sizing.default(key, len(data.ids["train"])))
+                setattr(self, key, by_size(key, len(data.ids["train"])))
         if self.lr is None:
-            self.lr = sizing.learning_rate(len(data.ids["train"]), self.vocabulary.get("inherited_size", 0))
+            self.lr = learning_rate(len(data.ids["train"]), self.vocabulary.get("inherited_size", 0))
 
     def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
         fresh = {name: weight.numpy() for name, weight in self.net.state_dict().items()}
@@ -62,7 +63,7 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
         lr, decay = self.hparams["lr"], self.weight_decay or 0.0
         weights = dict(self.net.named_parameters())
         vectors = [weights.pop(name) for name in list(weights) if weights[name].ndim == 1]
-        matrices = [weights.pop(name) for name in list(weights) if name.startswith(("rnn.", "projection."))]
+        matrices = [weights.pop(name) for name in list(weights) if name.startswith(("rnn.", "projection.", "context."))]
         groups = [
             {"params": list(weights.values()), "weight_decay": decay},  # the tables
             {"params": vectors, "weight_decay": 0.0},

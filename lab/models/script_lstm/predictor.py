@@ -24,6 +24,10 @@ class Predictor:
         self.head_bias = np.concatenate([weights["softmax.bias"][self.shortlist], weights["softmax.band_bias"]])
         layers = sum(name.startswith("rnn.weight_hh") for name in weights)
         self.hidden_state = list(np.zeros((layers, 2, weights["rnn.weight_hh_l0"].shape[1]), np.float32))  # h and c
+        self.context = np.zeros_like(weights["input_gain"])
+        if "context.weight" in weights:
+            matrix = weights["context.weight"]
+            self.context_matrix = 0.3 * matrix + 0.09 * weights["context.gain"] * np.eye(*matrix.shape, dtype="f")
         self.cache = NeuralCache(cache_size, like=self.table[None, :1])
 
     def __copy__(self) -> Self:
@@ -34,9 +38,16 @@ class Predictor:
 
     def read(self, id: int) -> None:
         weights = self.weights
-        self.features = self._recur(weights["table"][id] * weights["input_gain"])
+        vector = weights["table"][id] * weights["input_gain"]
+        features = self._recur(vector)
         if "projection.weight" in weights:
-            self.features = weights["projection.weight"] @ self.features * weights["output_gain"]
+            features = weights["projection.weight"] @ features
+        if "context.weight" in weights:
+            self.context = weights["context.decay"] * self.context + vector * _sigmoid(weights["context.salience"][id])
+            features = features + self.context_matrix @ self.context / np.sqrt(
+                self.context @ self.context / len(vector) + 1e-6
+            )
+        self.features = features * weights.get("output_gain", 1)
         self.cache.remember(id)
         votes = self.cache.vote(self.features[None, None])[0, 0]
         votes *= share(votes.sum(), *weights["cache_settings"])
@@ -63,7 +74,7 @@ class Predictor:
         for layer, (h, c) in enumerate(self.hidden_state):
             new, old = self._linear(x, f"ih_l{layer}"), self._linear(h, f"hh_l{layer}")
             both = (new + old).reshape(-1, len(h))  # (gates, hidden)
-            gates = 0.5 + 0.5 * np.tanh(0.5 * both)  # a sigmoid that cannot overflow
+            gates = _sigmoid(both)
             if len(gates) == 4:  # an LSTM
                 c = gates[1] * c + gates[0] * np.tanh(both[2])
                 x = gates[3] * np.tanh(c)
@@ -74,6 +85,10 @@ class Predictor:
 
     def _linear(self, x: np.ndarray, name: str) -> np.ndarray:
         return self.weights[f"rnn.weight_{name}"] @ x + self.weights[f"rnn.bias_{name}"]
+
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * x)  # which cannot overflow
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

@@ -24,11 +24,12 @@ class Punctuation:
     def __init__(self, tokens: list[str], counts: np.ndarray, paragraphs: int) -> None:
         leading, trailing = Counter[str](), Counter[str]()  # marks that are spaced as opening ones, and all others
         self.marked: set[str] = set()  # tokens that may open or close something
+        known = set(tokens)
         for token, count in zip(tokens, counts.tolist(), strict=True):
             for match in () if token.isalnum() else _MARK.finditer(token):
                 self.marked.add(token)
                 (leading if _leads(token, match.start()) else trailing)[match[0]] += count
-            if token[-1] in STOPS:
+            if token[-1] in STOPS and (not token[0].isalnum() or token[:-1] in known):  # not a ready-tokenised "inc."
                 trailing[token[-1]] += count
 
         self.pairs = BRACKETS | QUOTES
@@ -43,7 +44,7 @@ class Punctuation:
         self.undirected = {mark for mark in self.pairs if not leading[mark]}  # their spacing does not show their side
 
         stop = max(STOPS, key=trailing.__getitem__)
-        has_stops = sum(trailing[mark] for mark in STOPS) > max(paragraphs / 2, counts.sum() / 200)
+        has_stops = sum(trailing[mark] for mark in STOPS) > max(paragraphs / 10, counts.sum() / 200)
         self.stop = stop if has_stops else ""
         self.has_lines = paragraphs > counts.sum() / 200
 
