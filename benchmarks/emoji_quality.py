@@ -14,7 +14,7 @@ import numpy as np
 
 import lab
 from lab.core.vectors import Vectors
-from lab.models.emoji2vec.spelling import SKIN_TONE
+from lab.models.emoji2vec.variants import tone_of
 
 
 def subgroups(emoji_test: Path) -> dict[str, str]:
@@ -29,7 +29,7 @@ def subgroups(emoji_test: Path) -> dict[str, str]:
 
 def subgroup_share(run: Vectors, subgroup: dict[str, str]) -> float:
     """The share of each emoji's five nearest neighbours that are in its subgroup, skin tones left out."""
-    plain = [emoji for emoji in run if emoji in subgroup and not SKIN_TONE.search(emoji)]
+    plain = [emoji for emoji in run if emoji in subgroup and not tone_of(emoji)]
     neighbours = zip(plain, Vectors(plain, run[plain]).neighbours(plain, 5), strict=True)
     return float(np.mean([subgroup[other] == subgroup[emoji] for emoji, near in neighbours for other, _ in near]))
 
@@ -47,15 +47,15 @@ def main() -> None:
     figures: dict[str, list[float]] = {}
     for seed in range(arguments.seeds):
         with tempfile.TemporaryDirectory() as folder:
-            authors, unicode = (
+            authors, default = (
                 lab.train(
                     [*common, *arguments.overrides, f"{seed=}", f"dataset={name}", f"hydra.run.dir={folder}/{name}"]
                 )
-                for name in ("emoji2vec", "unicode")
+                for name in ("emoji2vec", "usage")
             )
             for name in (f"{split}/{metric}" for split in arguments.splits for metric in ("f1", "auc", "recall@10")):
                 figures.setdefault(name, []).append(authors.metrics[name])
-            figures.setdefault("subgroup share", []).append(subgroup_share(unicode, subgroup))
+            figures.setdefault("subgroup share", []).append(subgroup_share(default, subgroup))
     for name, values in figures.items():
         print(json.dumps({"figure": name, "mean": np.mean(values), "least": min(values), "most": max(values)}))
 

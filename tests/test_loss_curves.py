@@ -14,11 +14,11 @@ import lab
 CURVES = json.loads((Path(__file__).parent / "stored" / "loss-curves.json").read_text())
 SCRIPT = ["model.encoding_dim=16", "model.hidden_dim=32", "data.batch_size=8", "data.sequence_length=8"]
 SCRIPT += ["data.format=raw"]
-WORD_VECTORS = ["data.word_vectors=words.txt", "data.batch_size=16", "model.lr=0.01"]
+WORD_VECTORS = ["data.word_vectors=words.txt", "data.batch_size=16", "model.lr=0.01", "data.sort_rows=false"]
 RECIPES = {
     "char2vec": ["model=char2vec"],
     "char_classes": ["experiment=char_classes"],
-    "emoji2vec": ["model=emoji2vec", "data.batch_size=16"],
+    "emoji2vec": ["model=emoji2vec", "data.batch_size=16", "data.sort_rows=false", "model.balanced=false"],
     "emoji_sum": ["experiment=emoji_sum", *WORD_VECTORS],
     "emoji_bigru": ["experiment=emoji_bigru", "model.encoding_dim=8", *WORD_VECTORS],
     "script_lstm": ["model=script_lstm", *SCRIPT],

@@ -8,6 +8,7 @@ model:
   scorer: dot
   dropout: 0.4
   lr: 1.0e-3
+  monitor: val/loss
 
 trainer:
   max_epochs: 20

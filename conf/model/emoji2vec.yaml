@@ -6,6 +6,7 @@ defaults:
 model:
   _target_: lab.models.emoji2vec.module.Emoji2Vec
   name: emoji2vec
+  monitor: val/mrr # how well search finds held-out descriptions, by which any widths compare
 
 trainer:
-  max_epochs: 2
+  max_epochs: null # one for 20,000 descriptions or more, and else two

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from lab.core.errors import LabError
 from lab.formats.glossaries import Glossary, Pair, read_glossary
-from lab.models.emoji2vec.spelling import description_key
+from lab.models.emoji2vec.vocabulary import description_key
 
 CLEAN = [Pair("🍕", "cheese, tomato"), Pair("#️⃣", "hash key"), Pair("🐶", "dog")]
 CODES = [Pair("A01", "typhoid fever, an infection"), Pair("B02", "shingles")]

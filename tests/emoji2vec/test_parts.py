@@ -7,31 +7,36 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lab.models.emoji2vec import metrics, pairs, spelling
+from lab.formats.emoji import bare, qualified
+from lab.models.emoji2vec import metrics, pairs
+from lab.models.emoji2vec.initialisation import starting_vectors
 from lab.models.emoji2vec.net import BiGRU, Dense
-from lab.models.emoji2vec.sharing import starting_vectors
+from lab.models.emoji2vec.variants import tone_of, without_tone
+from lab.models.emoji2vec.vocabulary import description_key
 
 FULLY_QUALIFIED = {term for term, entry in emoji.EMOJI_DATA.items() if entry["status"] == 2}
 
 
 def test_every_spelling_of_an_emoji_is_written_fully_qualified():
-    assert all(spelling.qualified(spelling.bare(term)) == term for term in FULLY_QUALIFIED)
-    assert spelling.qualified("⛽\ufe0f") == "⛽"
+    assert all(qualified(bare(term)) == term for term in FULLY_QUALIFIED)
+    assert qualified("⛽\ufe0f") == "⛽"
 
 
 def test_every_skin_tone_has_its_plain_emoji():
-    assert not any(spelling.SKIN_TONE.search(spelling.without_tone(term)) for term in FULLY_QUALIFIED)
-    assert [spelling.without_tone(term) for term in ("👍🏽", "🫱🏻‍🫲🏿", "✌🏿")] == ["👍", "🤝", "✌️"]
+    assert {qualified(without_tone(term)) for term in FULLY_QUALIFIED} == {t for t in FULLY_QUALIFIED if not tone_of(t)}
+    assert [qualified(without_tone(term)) for term in ("👍🏽", "🫱🏻‍🫲🏿", "✌🏿")] == ["👍", "🤝", "✌️"]
 
 
 def test_descriptions_differ_by_more_than_case_and_joining_marks():
-    key = spelling.description_key
+    key = description_key
     assert key("Thumbs up: medium-dark  skin tone") == key("thumbs_up_medium_dark_skin_tone")
     assert len({key(text) for text in ("+1", "-1", "1", ":d", "d", ":)", ":(")}) == 7
 
 
 def test_unicode_trains_on_every_name_and_nine_keywords_in_ten():
-    splits = pairs.read_splits({}, {})
+    corpus = pairs.Corpus()
+    corpus.add(pairs.unicode_pairs(), "all", lambda pair: False)
+    splits = corpus.splits
     held_out = splits["val"] + splits["test"]
     assert {pair.term for pair in splits["train"] if pair.is_name} == FULLY_QUALIFIED
     assert not any(pair.is_name for pair in held_out)

@@ -11,10 +11,9 @@ import pytest
 
 import lab
 from lab.core.errors import LabError
-from lab.formats import datasets
 from lab.models.emoji2vec import hub, module
-from lab.models.emoji2vec.data import DescriptionData
-from lab.models.emoji2vec.spelling import SKIN_TONE
+from lab.models.emoji2vec.data import Emoji2VecData
+from lab.models.emoji2vec.variants import tone_of
 
 ANIMALS = {"🐶": "dog", "🐱": "cat", "🐴": "horse", "🐟": "fish", "🐝": "bee", "🐍": "snake"}
 TRAITS = ["small", "big", "old", "young", "wild", "tame", "fast", "slow", "red", "grey", "shy", "loud"]
@@ -35,8 +34,8 @@ def tokens(matches):
 
 
 @pytest.fixture(scope="module")
-def unicode_run(tmp_path_factory):
-    return train(f"hydra.run.dir={tmp_path_factory.mktemp('unicode')}")
+def default_run(tmp_path_factory):
+    return train(f"hydra.run.dir={tmp_path_factory.mktemp('default')}")
 
 
 @pytest.fixture
@@ -57,42 +56,42 @@ def glove():
     return "data.word_vectors=glove.6B.zip"
 
 
-def test_the_default_run_learns(unicode_run):
-    assert len(unicode_run) >= 3944
-    assert unicode_run.metrics["test/auc"] > 0.96 and unicode_run.metrics["test/f1"] > 0.9
-    assert "👸" in tokens(unicode_run.most_similar(["👑", "🚺"], ["🚹"], 2))
-    assert tokens(unicode_run.most_similar(["💵", "🇯🇵"], ["🇺🇸"], 1)) == ["💴"]
-    assert "🥱" in tokens(unicode_run.search("I could fall asleep right now"))
-    assert tokens(unicode_run.search("I want 🍕", 1)) == ["🍕"]
+def test_the_default_run_learns(default_run):
+    assert len(default_run) >= 3944
+    assert default_run.metrics["test/auc"] > 0.96 and default_run.metrics["test/f1"] > 0.9
+    assert "👸" in tokens(default_run.most_similar(["👑", "🚺"], ["🚹"], 2))
+    assert tokens(default_run.most_similar(["💵", "🇯🇵"], ["🇺🇸"], 1)) == ["💴"]
+    assert "🥱" in tokens(default_run.search("I could fall asleep right now"))
+    assert tokens(default_run.search("I want 🍕", 1)) == ["🍕"]
 
 
-def test_a_name_or_a_keyword_finds_its_emoji(unicode_run):
-    for emoji, name in list(zip(unicode_run, unicode_run.snapshot.metadata["name"], strict=True))[::29]:
-        assert tokens(unicode_run.search(name, 1)) == [emoji]
+def test_a_name_or_a_keyword_finds_its_emoji(default_run):
+    for emoji, name in list(zip(default_run, default_run.snapshot.metadata["name"], strict=True))[::29]:
+        assert tokens(default_run.search(name, 1)) == [emoji]
     with pytest.raises(LabError, match="lab search"):
-        unicode_run.most_similar("pizza")
-    found = unicode_run.search("Doctor", 30)
+        default_run.most_similar("pizza")
+    found = default_run.search("Doctor", 30)
     assert "🏥" in tokens(found[:10])
     assert found == sorted(found, key=lambda match: -match[1])
 
 
-def test_skin_tones_come_only_when_asked_for(unicode_run):
-    plain = [*unicode_run.search("shaking hands"), *unicode_run.search("thumbs up"), *unicode_run.most_similar("👋")]
-    assert not SKIN_TONE.search("".join(tokens(plain)))
-    assert "👋🏿" in tokens(unicode_run.search("a hand with dark skin, waving", 3))
-    assert tokens(unicode_run.most_similar(["👍🏿", "👋"], ["👍"], 1)) == ["👋🏿"]
+def test_skin_tones_come_only_when_asked_for(default_run):
+    plain = [*default_run.search("shaking hands"), *default_run.search("thumbs up"), *default_run.most_similar("👋")]
+    assert not tone_of("".join(tokens(plain)))
+    assert "👋🏿" in tokens(default_run.search("a hand with dark skin, waving", 3))
+    assert tokens(default_run.most_similar(["👍🏿", "👋"], ["👍"], 1)) == ["👋🏿"]
 
 
-def test_an_emoji_is_the_same_with_or_without_its_selector(unicode_run):
-    assert unicode_run.most_similar("❤") == unicode_run.most_similar("❤\ufe0f")
-    assert np.array_equal(unicode_run["🍕\ufe0f"], unicode_run["🍕"])
+def test_an_emoji_is_the_same_with_or_without_its_selector(default_run):
+    assert default_run.most_similar("❤") == default_run.most_similar("❤\ufe0f")
+    assert np.array_equal(default_run["🍕\ufe0f"], default_run["🍕"])
     run = train(write("t.tsv", "love\t❤\nred heart\t❤\ufe0f\npizza\t🍕\ufe0f\n"))
     assert run.tokens == ["❤\ufe0f", "🍕"]
 
 
-def test_search_does_not_import_torch(unicode_run):
+def test_search_does_not_import_torch(default_run):
     code = "import lab, sys; lab.load(sys.argv[1]).search('a storm'); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code, unicode_run.folder], check=True)
+    subprocess.run([sys.executable, "-c", code, default_run.folder], check=True)
 
 
 def test_a_cached_encoding_equals_a_fresh_one(animals, monkeypatch):
@@ -113,10 +112,11 @@ def test_a_given_split_is_kept_and_evaluates_as_a_file():
 
 def test_false_pairs_are_fresh_and_never_true():
     rows = [f"{text}\t{emoji}\n" for emoji in ANIMALS for text in ("animal", "pet" if emoji in "🐶🐱" else "wild")]
-    config = train(write("t.tsv", "".join(rows))).config
-    data = DescriptionData(config, datasets.locate(config["data"]["path"], config["dataset"], config["data_dir"]))
+    write("t.tsv", "".join(rows))
+    data = Emoji2VecData(path="t.tsv")
+    data.read()
     keys, true = data.examples["train"].keys, set(map(tuple, data.examples["train"].true_pairs.tolist()))
-    draws = [data._false_terms(keys, np.arange(6), np.random.default_rng(epoch)).tolist() for epoch in range(20)]
+    draws = [data._negatives(keys, np.arange(6), np.random.default_rng(epoch)).tolist() for epoch in range(20)]
     assert not any(pair in true for draw in draws for pair in zip(keys.tolist(), draw, strict=True))
     assert len(set(map(tuple, draws))) > 10 and all(draw.count(-1) == len(ANIMALS) for draw in draws)
 
@@ -130,7 +130,7 @@ def test_other_widths(animals, dim):
 
 
 def test_other_terms_and_a_sampled_softmax(monkeypatch):
-    monkeypatch.setattr(module, "MOST_RIVALS", 2 * 4)
+    monkeypatch.setattr(module, "MOST_NEGATIVES", 2 * 4)
     jobs = ["baker", "pilot", "nurse", "judge", "miner", "tailor", "farmer", "singer", "sailor", "dentist"]
     table = write("jobs.csv", "".join(f"J{number},works as a {job}\n" for number, job in enumerate(jobs)))
     run = train(table, "data.columns=[1,2]")

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from lab.core.config import Range
+from lab.formats.text import encoding_rule
 from lab.models import DataSettings, ModelSettings, Node, Spec
 
 
 def _columns_rule(value: Any) -> str | None:
-    fits = isinstance(value, list) and len(value) > 1
+    fits = isinstance(value, list) and len(value) > 0
     return None if fits else "List the term's column and then the description's, as in data.columns=[1,2]."
 
 
@@ -24,15 +25,21 @@ class Emoji2VecSettings(ModelSettings):
     optimizer: Literal["adam"] | Node = "adam"
     lr: Annotated[float, Range(0)] = 2.5e-3
     lr_decay: bool = True  # in a straight line to zero
+    balanced: bool = True  # a softmax that allows for how many descriptions each term has
+    anchor: Annotated[float, Range(0)] = 100.0  # with init_from, the pull of the softmax model to its first weights
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Emoji2VecDataSettings(DataSettings):
-    dataset: Literal["unicode", "emoji2vec"] = "unicode"
+    dataset: Literal["usage", "unicode", "emoji2vec"] = "usage"
+    extra: str | os.PathLike | None = None  # a file or folder of descriptions on top of the others
     columns: Annotated[list[str | int], _columns_rule] | None = None  # the term's, then the descriptions'
+    language: str | None = None  # which labels of a thesaurus; None is English, or else its commonest
+    sort_rows: bool = True  # so that their order in the files changes nothing
     sentence_encoder: str = "Xenova/all-MiniLM-L6-v2"  # a name on the Hugging Face hub, or a folder
     word_vectors: str | os.PathLike | None = None  # None downloads glove.6B.zip
     word_vectors_member: str | None = None  # the file inside a zip; None is the widest
+    word_vectors_encoding: Annotated[str, encoding_rule] = "utf-8"
     batch_size: Annotated[int, Range(1, 2**16)] | None = None  # true pairs; None follows their number
 
 
@@ -42,7 +49,10 @@ SPEC = Spec(
     run="lab.models.emoji2vec.run:EmojiRun",
     inherited=(
         *(f"model.{key}" for key in ("encoder", "scorer", "encoding_dim", "dense_layers")),
-        *(f"data.{key}" for key in ("sentence_encoder", "word_vectors", "word_vectors_member")),
+        *(
+            f"data.{key}"
+            for key in ("sentence_encoder", "word_vectors", "word_vectors_member", "word_vectors_encoding")
+        ),
     ),
-    paths=("data.sentence_encoder", "data.word_vectors"),
+    paths=("data.extra", "data.sentence_encoder", "data.word_vectors"),
 )

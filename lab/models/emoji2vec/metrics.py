@@ -1,31 +1,29 @@
 """How well scores tell true pairs from false ones, and how high the true term ranks."""
 
 import numpy as np
+from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 
 
-def best_threshold(scores: np.ndarray, holds: np.ndarray) -> float:
+def best_threshold(scores: np.ndarray, labels: np.ndarray) -> float:
     """Midway between the two scores where F1 peaks."""
-    values, trues, totals = _tally(scores, holds)
-    f1 = 2 * trues.cumsum() / (totals.cumsum() + holds.sum())
-    best = int(f1.argmax())
-    return float(values[best : best + 2].mean())
+    precision, recall, cuts = precision_recall_curve(labels, scores)  # from the lowest cut up
+    f1 = (2 * precision * recall / (precision + recall).clip(min=1e-12))[:-1]
+    best = np.flatnonzero(np.isclose(f1, f1.max(), rtol=1e-9))[-1]
+    return float(cuts[max(best - 1, 0) : best + 1].mean())
 
 
-def classification(scores: np.ndarray, holds: np.ndarray, threshold: float) -> dict[str, float]:
-    said = scores >= threshold
-    metrics = {"accuracy": (said == holds).mean(), "f1": 2 * (said & holds).sum() / (said.sum() + holds.sum())}
-    if not holds.all():
-        _, trues, totals = _tally(scores, holds)
-        trues_above = trues.cumsum() - trues / 2  # a tie counts half
-        metrics["auc"] = trues_above @ (totals - trues) / (holds.sum() * (~holds).sum())
-    return metrics
+def classification(scores: np.ndarray, labels: np.ndarray, threshold: float) -> dict[str, float]:
+    predicted = scores >= threshold
+    metrics = {"accuracy": (predicted == labels).mean(), "f1": f1_score(labels, predicted)}
+    return metrics if labels.all() else metrics | {"auc": roc_auc_score(labels, scores)}
 
 
-def retrieval(ranks: np.ndarray) -> dict[str, float]:
-    return {"recall@1": (ranks <= 1).mean(), "recall@10": (ranks <= 10).mean(), "mrr": (1 / ranks).mean()}
+def filtered_rank(scores: np.ndarray, term: int, true_terms: np.ndarray) -> float:
+    """The rank of `term` among those that are not true as well. Ties count half."""
+    others = np.delete(scores, np.r_[true_terms, term])
+    return 1 + (np.count_nonzero(others > scores[term]) + np.count_nonzero(others >= scores[term])) / 2
 
 
-def _tally(scores: np.ndarray, holds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct scores from the highest down, with how many true pairs and how many pairs have each."""
-    values, places = np.unique(-scores, return_inverse=True)
-    return -values, np.bincount(places, holds), np.bincount(places)
+def retrieval(ranks: np.ndarray) -> dict[str, np.ndarray]:
+    """Each example's result. The metrics are their means."""
+    return {**{f"recall@{k}": (ranks <= k).astype(float) for k in (1, 5, 10)}, "mrr": 1 / ranks}

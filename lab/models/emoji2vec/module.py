@@ -1,20 +1,27 @@
 """The one LightningModule of all three recipes."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from lab.core.labels import visible
+from lab.formats.emoji import is_emoji
 from lab.models.emoji2vec import metrics
 from lab.models.emoji2vec.config import Emoji2VecSettings
 from lab.models.emoji2vec.data import Emoji2VecData
+from lab.models.emoji2vec.groups import group_of
 from lab.models.emoji2vec.net import Dense, Net, Softmax
-from lab.models.emoji2vec.vocabulary import rows_to_show
+from lab.models.emoji2vec.ranking import Ranker, log_prior
+from lab.models.emoji2vec.variants import Variants
+from lab.models.emoji2vec.vocabulary import feature_width, terms_of
 from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch, Vocabulary
 from lab.training.module import LabModule, Metrics, Rows, Weights
 
-MOST_RIVALS = 8192  # past this many terms, each step's softmax takes a sample of them
+MOST_NEGATIVES = 8192  # past this many terms, each step's softmax takes a sample of them
 
 
 class Emoji2Vec(Emoji2VecSettings, LabModule):
@@ -23,24 +30,40 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
 
     def build(self) -> Net:
         self.terms: list[str] = self.vocabulary["terms"]
-        self.shown = rows_to_show(self.vocabulary)
-        width = self.vocabulary["centre" if "centre" in self.vocabulary else "word_vectors"].shape[-1]
-        return Net(len(self.terms), width, self.settings())
+        self.variants = Variants(self.terms)
+        width = feature_width(self.vocabulary)
+        return Net(
+            len(self.terms),
+            width,
+            self.encoding_dim or width,
+            self.encoder,
+            self.scorer,
+            self.dense_layers,
+            self.dropout,
+        )
 
     def resolve_defaults(self) -> None:
-        self.encoding_dim = self.encoding_dim or self.data.reader.width
+        self.encoding_dim = self.encoding_dim or self.data.features.width
+
+    def default_epochs(self) -> int:
+        return 1 if len(self.data.train_pairs) >= 20_000 else 2
 
     def initialise(self) -> None:
+        self.log_counts = (
+            torch.from_numpy(self.data.examples["train"].terms).bincount(minlength=len(self.terms)).clamp(min=1).log()
+        )
         if self.start == "descriptions":
-            self.net.start_from(self.data.start)
+            self.net.start_from(self.data.starting_vectors())
 
     def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
+        if self.data.fine_tuning and self.scorer == "softmax":
+            self.vocabulary["anchor"] = {name: weight.copy() for name, weight in weights.items() if name != "threshold"}
         vectors = self.net.vectors.detach().numpy().copy()
         vectors[: len(weights["vectors"])] = weights["vectors"]  # terms that are new since then keep their start
         super().load_weights(weights | {"vectors": vectors}, vocabulary)
 
     def task(self) -> str:
-        return self.scorer
+        return f"{self.scorer}, ranked as in search"
 
     def own_optimizer(self) -> torch.optim.Optimizer:
         # Lightning refuses to clip the gradients of a fused optimiser under mixed precision.
@@ -50,56 +73,108 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         return 1 - done if self.lr_decay else 1.0
 
     def training_step(self, batch: Batch) -> Tensor:
-        pieces, true, false = batch
+        pieces, true, negative = batch
         descriptions, scorer, vectors = self.net.encoder(pieces), self.net.scorer, self.net.vectors
         if isinstance(scorer, Softmax):
-            if len(vectors) <= MOST_RIVALS:
-                return F.cross_entropy(scorer.logits(descriptions, vectors), true)
-            rivals = torch.cat([true, torch.randint(len(vectors), (MOST_RIVALS // 4,), device=self.device)])
-            rivals, places = rivals.unique(return_inverse=True)
-            return F.cross_entropy(scorer.logits(descriptions, F.embedding(rivals, vectors)), places[: len(true)])
+            log_counts = self.log_counts.to(self.device)
+            if len(vectors) > MOST_NEGATIVES:
+                sample = torch.cat([true, torch.randint(len(vectors), (MOST_NEGATIVES // 4,), device=self.device)])
+                sample, places = sample.unique(return_inverse=True)
+                vectors, log_counts, true = F.embedding(sample, vectors), log_counts[sample], places[: len(true)]
+            logits = scorer.logits(descriptions, vectors)
+            if self.balanced:  # logit adjustment: a term's frequency need not be learned by its vector
+                logits += log_counts
+            return F.cross_entropy(logits, true) + self._drift()
         # A description is encoded once for both of its pairs.
-        log_odds = scorer(descriptions.repeat(2, 1), F.embedding(torch.cat([true, false.clamp(min=0)]), vectors))
-        for_true, for_false = log_odds.chunk(2)
-        return (F.softplus(-for_true) + F.softplus(for_false) * (false >= 0)).mean() / 2
+        log_odds = scorer(descriptions.repeat(2, 1), F.embedding(torch.cat([true, negative.clamp(min=0)]), vectors))
+        for_true, for_negative = log_odds.chunk(2)
+        return (F.softplus(-for_true) + F.softplus(for_negative) * (negative >= 0)).mean() / 2
+
+    def _drift(self) -> Tensor | float:
+        """The L2-SP penalty, under which a fine-tuned term moves only as far as its new descriptions warrant."""
+        squares = (
+            (self.net.get_parameter(name)[: len(first)] - torch.as_tensor(first, device=self.device)).square().sum()
+            for name, first in self.vocabulary.get("anchor", {}).items()
+        )
+        return self.anchor / len(self.data.train_pairs) * sum(squares)
 
     def measure(self, batch: Batch) -> Rows:
-        pieces, terms, holds, learned = batch
+        pieces, terms, labels, learned, places = batch
         descriptions, scorer, vectors = self.net.encoder(pieces), self.net.scorer, self.net.vectors
-        if isinstance(scorer, Dense) and not self.trainer.testing:  # ranking would take longer than the epoch
-            return {"score": scorer(descriptions, vectors[terms]), "holds": holds}
         if isinstance(scorer, Softmax):
-            descriptions = scorer.lean(descriptions, vectors, learned)
-        scores = scorer.every(descriptions, vectors)
-        score = scores.gather(1, terms[:, None])
-        # The pair itself is among the ties, and the others count half.
-        rank = ((scores > score).sum(dim=1) + (scores >= score).sum(dim=1) + 1) / 2
-        return {"score": score[:, 0], "holds": holds, "rank": rank}
+            logits = scorer.logits(scorer.lean(descriptions, vectors, learned), vectors)
+            scores = -F.cross_entropy(logits, terms, reduction="none")
+        else:
+            scores = scorer(descriptions, vectors[terms])
+        return {"score": scores, "label": labels, "description": descriptions, "place": places}
 
     def summarise(self, split: str, rows: Rows) -> Metrics:
-        scores, holds = rows["score"], rows["holds"]
+        scores, labels = rows["score"], rows["label"]
         if isinstance(self.net.scorer, Softmax):
-            loss = -scores[holds].mean()
+            losses = -scores[labels]
         else:
-            loss = F.binary_cross_entropy_with_logits(scores, holds.float())
+            losses = F.binary_cross_entropy_with_logits(scores, labels.float(), reduction="none")
+        results = {"loss": losses.numpy()}
+        if not scores.isfinite().all():  # scikit-learn would refuse them, before the run can say that it has diverged
+            return {"loss": float("nan")}
         if split == "val":
-            self.net.threshold.fill_(metrics.best_threshold(scores.numpy(), holds.numpy()))
-        found = metrics.classification(scores.numpy(), holds.numpy(), float(self.net.threshold))
-        ranked = metrics.retrieval(rows["rank"][holds].numpy()) if "rank" in rows else {}
-        return {"loss": float(loss), **found, **ranked}
+            self.net.threshold.fill_(metrics.best_threshold(scores.numpy(), labels.numpy()))
+        found = metrics.classification(scores.numpy(), labels.numpy(), float(self.net.threshold))
+        # With the dense scorer, ranking takes longer than the epoch.
+        if self.scorer != "dense" or split == "test" or "mrr" in self.monitor or "recall" in self.monitor:
+            results |= metrics.retrieval(self._ranks(split, rows["description"][labels], rows["place"][labels].numpy()))
+        if split == "val":
+            self.examples = {f"val/{name}": values for name, values in results.items()} if self.data.held_out else {}
+        means = {name: float(values.mean()) for name, values in results.items()}
+        return {"loss": means["loss"], **found, **means}
+
+    def _ranks(self, split: str, descriptions: Tensor, places: np.ndarray) -> np.ndarray:
+        """Where search puts each example's term, by meaning alone. An emoji's variants count as one."""
+        examples, base = self.data.examples[split], self.variants.base
+        searches = self._search(descriptions, [examples.texts[place] for place in places])
+        return np.array(
+            [
+                metrics.filtered_rank(
+                    scores, base[examples.terms[place]], base[terms_of(self.data.true_pairs, examples.keys[place])]
+                )
+                for place, scores in zip(places, searches, strict=True)
+            ]
+        )
+
+    def _search(self, descriptions: Tensor, texts: list[str]) -> Iterator[np.ndarray]:
+        """Every term's score, for one encoded text after another."""
+        scorer, vectors = self.net.scorer, self.net.vectors.detach()
+        projection = self.net.state_dict().get("encoder.projection.weight")
+        ranker = Ranker(
+            vectors.cpu().numpy(), self.vocabulary, None if projection is None else projection.cpu().numpy()
+        )
+        for start in range(0, len(texts), 64):
+            block = descriptions[start : start + 64].detach().float()
+            if isinstance(scorer, Dense):
+                scores = scorer.every(block.to(self.device), vectors).detach().float().cpu().numpy()
+            else:
+                scores = ranker(block.cpu().numpy(), texts[start : start + 64])
+            yield from map(self.variants.merged, scores)
 
     def snapshot(self) -> Snapshot:
         vectors = self.net.vectors.detach()
         if isinstance(self.net.scorer, Softmax):
             vectors = self.net.scorer.points(vectors)
-        names = self.vocabulary["names"]
-        return Snapshot(self.terms, vectors.float().cpu().numpy(), {"name": names}, self.shown)
+        metadata = {"name": self.vocabulary["names"]}
+        groups = [group_of(term) if is_emoji(term) else "Other" for term in self.terms]
+        if len(set(groups)) > 1:
+            metadata["group"] = groups
+        # One row for each emoji with all its skin tones: the commonest first, and then the best described.
+        described = np.bincount(self.vocabulary["learned"][:, 1], minlength=len(self.terms))
+        order = np.lexsort((-described, -log_prior(self.vocabulary)))
+        drawn = order[~self.variants.is_toned[order]].tolist()
+        colour_by = "group" if "group" in metadata else None
+        return Snapshot(self.terms, vectors.float().cpu().numpy(), metadata, drawn, colour_by=colour_by)
 
     def samples(self) -> dict[str, str]:
-        shown = self.shown
+        queries, lines = self.data.queries, []
         descriptions = self.net.encoder(self.data.query_pieces.to(self.device))
-        best = self.net.scorer.every(descriptions, self.net.vectors[shown]).topk(min(6, len(shown))).indices.tolist()
-        answers = ("  ".join(visible(self.terms[shown[place]]) for place in places) for places in best)
-        return {
-            "Searches": "\n".join(f"{q[:60]}: {found}" for q, found in zip(self.data.queries, answers, strict=True))
-        }
+        for query, scores in zip(queries, self._search(descriptions, queries), strict=True):
+            best = [row for row in np.argsort(-scores)[:6] if scores[row] > -np.inf]
+            lines.append(f"{query[:60]}: {'  '.join(visible(self.terms[row]) for row in best)}")
+        return {"Searches": "\n".join(lines)}

@@ -8,25 +8,24 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from lab.core.config import Config
-
 
 class Net(nn.Module):
     threshold: Tensor  # the score from which a pair counts as true
 
-    def __init__(self, terms: int, width: int, options: Config) -> None:
+    def __init__(
+        self, terms: int, width: int, dim: int, encoder: str, scorer: str, dense_layers: int = 1, dropout: float = 0.0
+    ) -> None:
         super().__init__()
-        dim, dropout = options["encoding_dim"], options["dropout"]
-        self.encoder = (BiGRU if options["encoder"] == "bigru" else Sum)(width, dim, dropout)
+        self.encoder = (BiGRU if encoder == "bigru" else Sum)(width, dim, dropout)
         self.vectors = nn.Parameter(torch.empty(terms, dim).uniform_(-0.05, 0.05))
         self.scorer: Softmax | Dot | Dense
-        match options["scorer"]:
+        match scorer:
             case "softmax":
                 self.scorer = Softmax(dim)
             case "dot":
                 self.scorer = Dot()
             case "dense":
-                self.scorer = Dense(dim, options["dense_layers"], dropout)
+                self.scorer = Dense(dim, dense_layers, dropout)
         self.register_buffer("threshold", torch.zeros(()))
 
     @torch.no_grad()
@@ -69,8 +68,7 @@ class BiGRU(nn.Module):
         return last.sum(dim=0)
 
 
-# Scorers. `every` scores each description against each term, (batch, terms). In Dot and Dense, a score is the
-# log-odds that the pair is true, and `forward` gives it for row against row.
+# Scorers. In Dot and Dense, `forward` gives the log-odds that a pair is true, for row against row.
 
 
 class Softmax(nn.Module):
@@ -81,30 +79,29 @@ class Softmax(nn.Module):
         self.on_sphere = dim > 2
 
     def points(self, vectors: Tensor) -> Tensor:
-        return F.normalize(vectors) if self.on_sphere else vectors
+        return F.normalize(vectors, dim=-1) if self.on_sphere else vectors
 
     def lean(self, descriptions: Tensor, terms: Tensor, learned: Tensor) -> Tensor:
-        """Halfway to the terms that training gave for the same text: "dessert" is 🍰, so it may well be 🍩 too."""
-        own = self.points(descriptions)
-        theirs = self.points(learned.to(terms.dtype) @ self.points(terms) / learned.sum(1, keepdim=True).clamp(min=1))
-        return torch.where(learned.any(dim=1, keepdim=True), (own + theirs) / 2, own)
+        """Halfway to the terms that training gave for the same text: "dessert" is 🍰, so it may well be 🍩 too.
+
+        `learned` has their rows, (batch, most), padded with -1.
+        """
+        own, present = self.points(descriptions), learned >= 0
+        shares = present / present.sum(dim=1, keepdim=True).clamp(min=1)
+        theirs = (self.points(terms[learned]) * shares[..., None]).sum(dim=1)
+        return torch.where(present.any(dim=1, keepdim=True), (own + self.points(theirs)) / 2, own)
 
     def logits(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        """(batch, terms)"""
         descriptions, terms = self.points(descriptions), self.points(terms)
         if self.on_sphere:
             return 10 * descriptions @ terms.T
         return 10 * (descriptions @ terms.T - terms.square().sum(dim=1) / 2)
 
-    def every(self, descriptions: Tensor, terms: Tensor) -> Tensor:
-        return self.logits(descriptions, terms).log_softmax(dim=1)
-
 
 class Dot(nn.Module):
     def forward(self, descriptions: Tensor, terms: Tensor) -> Tensor:
         return (descriptions * terms).sum(dim=1)
-
-    def every(self, descriptions: Tensor, terms: Tensor) -> Tensor:
-        return descriptions @ terms.T
 
 
 class Dense(nn.Module):
@@ -121,6 +118,7 @@ class Dense(nn.Module):
         return self._log_odds(self.first(self.dropout(torch.cat([terms, descriptions], dim=1))))
 
     def every(self, descriptions: Tensor, terms: Tensor) -> Tensor:
+        """Each description against each term, (batch, terms)."""
         # The first layer is linear in each half of its input, so each half goes through it once.
         of_terms, of_descriptions = self.first.weight.chunk(2, dim=1)
         terms, descriptions = terms @ of_terms.T, F.linear(descriptions, of_descriptions, self.first.bias)

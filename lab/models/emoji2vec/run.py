@@ -9,13 +9,18 @@ import numpy as np
 
 from lab.core.errors import LabError
 from lab.core.vectors import Matches, Query, UnknownToken, unit
-from lab.models.emoji2vec import spelling
+from lab.formats.emoji import bare
+from lab.models.emoji2vec import keywords
+from lab.models.emoji2vec.features import Lexicon
+from lab.models.emoji2vec.ranking import Ranker
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred
-from lab.models.emoji2vec.vocabulary import terms_of
-from lab.models.emoji2vec.words import Lexicon
+from lab.models.emoji2vec.variants import Variants, Wish, split_query, tone_of
+from lab.models.emoji2vec.vocabulary import description_key, feature_width, terms_of
 from lab.models.run import ModelRun
 
-_ASKS_FOR_TONE = re.compile(r"skin[ _-]?(tone|colou?r)|(light|medium|dark|brown|black|white|pale)[ _-]skin", re.I)
+GUESSED = 0.05  # what a corrected reading of the query loses against the one that was typed
+WISHED = 0.07  # what an emoji gains by having the tone or gender that is asked for
+TIER = 1000.0  # more than any two scores differ by
 
 
 class EmojiRun(ModelRun):
@@ -24,7 +29,7 @@ class EmojiRun(ModelRun):
         return ["search", "a night at the movies" if self.config["data"]["path"] is None else name]
 
     def spellings(self, token: str) -> Iterable[str]:
-        return [self._by_bare_form.get(spelling.bare(form), form) for form in super().spellings(token)]
+        return [self._by_bare_form.get(bare(form), form) for form in super().spellings(token)]
 
     def index(self, token: str) -> int:
         if token not in self and self.config["data"]["path"] is None:  # no emoji is spelled nearly like another
@@ -34,30 +39,41 @@ class EmojiRun(ModelRun):
         return super().index(token)
 
     def left_out(self, asked: list[int]) -> Sequence[int] | np.ndarray:
-        if any(spelling.SKIN_TONE.search(self.tokens[row]) for row in asked):
+        if any(tone_of(self.tokens[row]) for row in asked):
             return asked
-        return np.r_[self._tone_variants, asked].astype(int)
+        return np.r_[np.flatnonzero(self._variants.is_toned), asked].astype(int)
 
     def search(self, text: str, topn: int = 10) -> Matches:
-        """The terms that best fit a text. Those that have this very text as a description come first."""
-        if not text.strip():
+        """The terms that best fit a text. Those that have this very text as a name or a description come first."""
+        if not (typed := text.strip()):
             raise LabError("Give some text to search for.")
-        key = spelling.description_key(text)
-        learned = terms_of(self.vocabulary["learned"], key)
-        known = {*learned.tolist(), *terms_of(self.vocabulary["held_out"], key).tolist()}
-        if text.strip() in self:
-            known.add(self.index(text.strip()))
-        text = _with_emoji_named(text)
-        scores = self._scores(self._pieces(text, bool(known)), learned)
+        variants, wish = self._variants, Wish()
+        text = re.sub(r"^:(?=\w\w\S*$)", "", _with_emoji_named(typed)).strip(" ")  # a shortcode that is being typed
+        if variants:
+            meaning, wish = split_query(keywords.normalised(text))
+            text = text if meaning == keywords.normalised(text) else meaning
 
-        plain = known.difference(self._tone_variants.tolist()) if known else known
-        if not (_ASKS_FOR_TONE.search(text) or (known and not plain)):
-            scores[self._tone_variants], known = -np.inf, plain
-        names = self.snapshot.metadata["name"]
-        first = sorted(known, key=lambda row: (spelling.description_key(names[row]) != key, -scores[row]))
-        scores[first] = -np.inf
+        tiers = self._tiers(text)
+        if text != typed:  # "old woman" is a name, although "old person" is one too
+            tiers = np.maximum(tiers, 1.5 * self._tiers(typed))
+        if typed in self:
+            tiers[self.index(typed)] = 4
+        scores = self._scores(text, bool(tiers.any())).astype(float) + TIER * tiers
+        # A toned emoji stands for its group only where it alone has the text.
+        asked = {variants.base[row]: row for row in np.flatnonzero(variants.is_toned & (tiers > tiers[variants.plain]))}
+        asked = {base: row for base, row in asked.items() if tiers[row] >= tiers[variants.base == base].max()}
+        merged = variants.merged(scores)
+        merged[[*asked]] = scores[[*asked.values()]]
+        if any(wish):
+            merged += WISHED * variants.meeting(wish)
+
         perfect = 0.0 if self.euclidean and not self._is_dense else 1.0
-        return ([(self.tokens[row], perfect) for row in first] + self.best(scores, topn))[:topn]
+        found = []
+        for token, score in self.best(merged, topn):
+            base = self.rows[token]
+            row = asked[base] if base in asked else variants.choose(base, wish, scores)
+            found.append((self.tokens[row], min(score, perfect)))
+        return found
 
     def similar_words(
         self, positive: Query | Sequence[Query] = (), negative: Query | Sequence[Query] = (), topn: int = 10
@@ -70,42 +86,64 @@ class EmojiRun(ModelRun):
         plus, minus = ([unit(self[q]) if isinstance(q, str) else q for q in side] for side in (plus, minus))
         return self._lexicon.most_similar(plus, minus, topn)
 
-    def _pieces(self, text: str, known: bool) -> np.ndarray:
-        if "centre" in self.vocabulary:
-            return centred(self._sentence_encoder.query(text), self.vocabulary["centre"])[:, None]
-        if not (found := self._lexicon.find(text)) and not known:
-            raise UnknownToken(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
-        return (self._lexicon.summed if self.config["model"]["encoder"] == "sum" else self._lexicon.padded)([found])
+    def _tiers(self, text: str) -> np.ndarray:
+        """For each term: 2 if the text is its name, 1 if it is another of its descriptions, and else 0."""
+        key, names, tiers = description_key(text), self.snapshot.metadata["name"], np.zeros(len(self))
+        described = np.r_[terms_of(self.vocabulary["learned"], key), terms_of(self.vocabulary["held_out"], key)]
+        tiers[described] = 1
+        tiers[self._keywords.named(keywords.normalised(text))] = 2
+        tiers[[row for row in described if description_key(names[row]) == key]] = 2.1  # ahead of another's alias
+        return tiers
 
-    def _scores(self, pieces: np.ndarray, learned: np.ndarray) -> np.ndarray:
+    def _scores(self, text: str, is_known: bool) -> np.ndarray:
+        """By meaning, for the best reading of the text, plus by letters."""
+        plain = keywords.normalised(text)
+        readings, by_letters = [text, *self._keywords.readings(plain)], self._keywords.scores(plain, len(self))
+        if "centre" in self.vocabulary:
+            pieces = centred(np.stack([*map(self._sentence_encoder.query, readings)]), self.vocabulary["centre"])
+        elif any(found := [*map(self._lexicon.find, readings)]) or is_known or by_letters.any():
+            pieces = (self._lexicon.summed if self.config["model"]["encoder"] == "sum" else self._lexicon.padded)(found)
+        else:
+            raise UnknownToken(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
+        scores = self._by_meaning(pieces, readings)
+        scores[1:] -= GUESSED
+        return scores.max(axis=0) + by_letters
+
+    def _by_meaning(self, pieces: np.ndarray, texts: list[str]) -> np.ndarray:
         if self.config["model"]["encoder"] == "bigru" or self._is_dense:
             import torch
 
-            query = self._net.encoder(torch.from_numpy(pieces))
+            queries = self._net.encoder(torch.from_numpy(pieces))
             if self._is_dense:
-                return self._net.scorer.every(query, self._net.vectors)[0].double().sigmoid().numpy()
-            point = query[0].numpy()
-        else:
-            point = pieces[0].sum(axis=0)
-            if (projection := self.weights.get("encoder.projection.weight")) is not None:
-                point = projection @ point
-        place = np.asarray if self.euclidean else unit
-        if len(learned):  # as in `Softmax.lean`
-            point = (place(point) + place(self._points[learned].mean(axis=0))) / 2
-        return -np.linalg.norm(self.matrix - point, axis=1) if self.euclidean else self._points @ unit(point)
+                return self._net.scorer.every(queries, self._net.vectors).double().sigmoid().numpy()
+            return self._ranker(queries.numpy(), texts)
+        points = pieces.sum(axis=1)
+        return self._ranker(points if self._projection is None else points @ self._projection.T, texts)
 
     @property
     def _is_dense(self) -> bool:
         return self.config["model"]["scorer"] == "dense"
 
-    @cached_property
-    def _by_bare_form(self) -> dict[str, str]:
-        return {spelling.bare(token): token for token in self.tokens}
+    @property
+    def _projection(self) -> np.ndarray | None:
+        return self.weights.get("encoder.projection.weight")
 
     @cached_property
-    def _tone_variants(self) -> np.ndarray:
-        """The map shows one row for each emoji with all its skin tones. These are the rest."""
-        return np.delete(np.arange(len(self)), self.snapshot.rows_to_draw())
+    def _by_bare_form(self) -> dict[str, str]:
+        return {bare(token): token for token in self.tokens}
+
+    @cached_property
+    def _variants(self) -> Variants:
+        return Variants(self.tokens)
+
+    @cached_property
+    def _ranker(self) -> Ranker:
+        return Ranker(self.matrix, self.vocabulary, self._projection)
+
+    @cached_property
+    def _keywords(self) -> keywords.Keywords:
+        is_word = self._sentence_encoder.knows if "centre" in self.vocabulary else self._lexicon.__contains__
+        return keywords.Keywords(self.vocabulary.get("keywords") or keywords.build(()), is_word)
 
     @cached_property
     def _sentence_encoder(self) -> SentenceEncoder:
@@ -121,9 +159,9 @@ class EmojiRun(ModelRun):
 
         from lab.models.emoji2vec.net import Net
 
-        width = self.vocabulary["centre" if "centre" in self.vocabulary else "word_vectors"].shape[-1]
+        shape = len(self), feature_width(self.vocabulary), self.matrix.shape[1]
         with torch.device("meta"):  # no random start, which would draw on the caller's generator
-            net = Net(len(self), width, self.config["model"])
+            net = Net(*shape, *(self.config["model"][key] for key in ("encoder", "scorer", "dense_layers")))
         net.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()}, assign=True)
         return net.eval().requires_grad_(False)
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from lab.models.emoji2vec import spelling
+from lab.formats.emoji import bare, is_emoji
 
 SAME, NEARBY = 0.7, 1.2  # the pull of a shared code point, and of those around it
 REACH = 2.0  # in code points; Unicode encoded emoji in runs of one theme
@@ -13,7 +13,7 @@ REACH = 2.0  # in code points; Unicode encoded emoji in runs of one theme
 def starting_vectors(terms: list[str], meanings: Tensor, counts: Tensor) -> Tensor:
     """Unit vectors, from what each term's descriptions say (terms, width) and how many they are (terms,)."""
     own = normalize(meanings)
-    parts = [(row, ord(c)) for row, term in enumerate(terms) if spelling.is_emoji(term) for c in spelling.bare(term)]
+    parts = [(row, ord(c)) for row, term in enumerate(terms) if is_emoji(term) for c in bare(term)]
     if not parts:
         return own
     rows, points = torch.tensor(parts).T
