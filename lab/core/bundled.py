@@ -7,3 +7,4 @@ _ROOT = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 
 CONF = _ROOT / "conf"
 SAMPLE = _ROOT / "data" / "sample.txt"
+SITCOM = [SAMPLE, _ROOT / "data" / "sample-more.txt"]

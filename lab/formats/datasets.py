@@ -65,8 +65,8 @@ def locate(path: str | Path | None, dataset: str | None, data_dir: str | Path) -
     if path is not None:
         files = files_at(Path(path))
         return find_split(Path(path), files) or {"all": files}
-    if dataset == "sample":
-        return {"all": [bundled.SAMPLE]}
+    if dataset in ("sample", "sitcom"):
+        return {"all": [*bundled.SITCOM] if dataset == "sitcom" else [bundled.SAMPLE]}
     downloads = DOWNLOADS.get(dataset or "", {})
     return {split: [_fetch(download, Path(data_dir))] for split, download in downloads.items()}
 

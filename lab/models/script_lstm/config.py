@@ -63,7 +63,7 @@ class ScriptLSTMSettings(ModelSettings):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ScriptLSTMDataSettings(DataSettings):
-    dataset: Literal["sample", "shakespeare", "seinfeld"] = "sample"
+    dataset: Literal["sitcom", "sample", "shakespeare", "seinfeld"] = "sitcom"
     format: Literal["auto", "text", "raw", "table", "subtitles", "screenplay"] = "auto"
     columns: Annotated[list[str | int], _columns_rule] | None = None  # of a table: the speaker's, then the text's
     tokens: Literal["words", "subwords", "whitespace"] = "words"

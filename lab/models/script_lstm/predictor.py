@@ -23,11 +23,13 @@ class Predictor:
         self.head_table = np.concatenate([self.table[self.shortlist], weights["softmax.bands"]])
         self.head_bias = np.concatenate([weights["softmax.bias"][self.shortlist], weights["softmax.band_bias"]])
         layers = sum(name.startswith("rnn.weight_hh") for name in weights)
-        self.hidden_state = list(np.zeros((layers, 2, weights["rnn.weight_hh_l0"].shape[1]), np.float32))  # h and c
+        empty = np.zeros_like(weights["rnn.weight_hh_l0"][0])
+        self.hidden_state = [(empty, empty)] * layers  # h and c
         self.context = np.zeros_like(weights["input_gain"])
         if "context.weight" in weights:
             matrix = weights["context.weight"]
-            self.context_matrix = 0.3 * matrix + 0.09 * weights["context.gain"] * np.eye(*matrix.shape, dtype="f")
+            diagonal = weights["context.gain"] * np.eye(len(matrix), len(self.context), dtype=np.float32)
+            self.context_matrix = 0.3 * matrix + 0.09 * diagonal
         self.cache = NeuralCache(cache_size, like=self.table[None, :1])
 
     def __copy__(self) -> Self:
@@ -44,9 +46,8 @@ class Predictor:
             features = weights["projection.weight"] @ features
         if "context.weight" in weights:
             self.context = weights["context.decay"] * self.context + vector * _sigmoid(weights["context.salience"][id])
-            features = features + self.context_matrix @ self.context / np.sqrt(
-                self.context @ self.context / len(vector) + 1e-6
-            )
+            size = np.sqrt(self.context @ self.context / len(vector) + 1e-6)
+            features = features + self.context_matrix @ self.context / size
         self.features = features * weights.get("output_gain", 1)
         self.cache.remember(id)
         votes = self.cache.vote(self.features[None, None])[0, 0]
