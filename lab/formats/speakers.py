@@ -84,8 +84,8 @@ class Headings(NamedTuple):
         opening = "\n" if before and before[len(before.rstrip()) :].count("\n") < 2 else "\n\n"
         return self.pattern.sub(self._mark, opening + lines)[len(opening) :]
 
-    def count(self, lines: str) -> Counter[str]:
-        """The speeches of each speaker."""
+    def speeches(self, lines: str) -> Counter[str]:
+        """How often each speaker opens a line."""
         counts = Counter[str]()
         for (blank, _, written, _), times in Counter(self.pattern.findall("\n\n" + lines)).items():
             if self._speaks(name := written.rstrip(_PADDING), blank):

@@ -83,7 +83,7 @@ def _raw(chunks: Iterator[str], reading: Reading) -> Iterator[str]:
     start = next(chunks, "")
     headings = Headings.of(start[:SAMPLE])
     for lines in _in_whole_lines(itertools.chain([start], chunks)):
-        reading.unmarked.update(headings.count(lines) if headings else ())
+        reading.unmarked.update(headings.speeches(lines) if headings else ())
         yield lines
 
 

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -16,12 +17,11 @@ from lab.formats.datasets import Source, name_of
 from lab.formats.scripts import Reading
 from lab.formats.speakers import MARK, name_key
 from lab.models.script_lstm import habits, passages
-from lab.models.script_lstm.passages import LEFT_OUT, NO_RECORD, SPLITS, TEST, TRAIN, VAL, Passages
+from lab.models.script_lstm.passages import LEFT_OUT, NO_RECORD, SPLITS, TRAIN, VAL, Passages
 from lab.models.script_lstm.tokens import expand, is_word, segments, split_at_whitespace, split_segment, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
 FEWEST_TOKENS = 50  # to train on
-BENCHMARK_REPEATS = 0.2  # the share of a ready-tokenised benchmark's held-out text that may repeat its training text
 STORED = ("tokens", "speakers", "counts", "passages", "inherited_passages", "inherited_size")  # what `read` looks at
 REMEMBERED = 2**23  # characters, after which the tokens of their segments are forgotten
 
@@ -57,12 +57,18 @@ def read(
 
     is_new, stored = grow or not stored, stored or {}
     inherited = stored.get("inherited_passages", NO_RECORD)
-    if grow or list(source) == ["test"]:
-        inherited = passages.merge(inherited, stored.get("passages", NO_RECORD))
-    remarks, fingerprint = [], ""
-    if is_new or "passages" in stored:  # a run that keeps no record goes on with the split that it began with
-        remarks = corpus.remove_leaks(inherited, reading)
+    trained = passages.merge(inherited, stored.get("passages", NO_RECORD))
+    inherited, remarks, fingerprint = trained if grow else inherited, [], ""
+    if list(source) == ["test"]:  # a file that the user asks about is measured whole
+        if (share := corpus.share_trained(trained)) > 0.01:
+            remarks.append(f"This run was trained on {share:.0%} of this text.")
+    elif is_new or "passages" in stored:  # a run that keeps no record goes on with the split that it began with
+        reading.left_out["tokens that would be both trained on and held out"] = corpus.remove_leaks(inherited)
         fingerprint = ":split=" + hashlib.sha256(corpus.owners.tobytes()).hexdigest()[:16]
+        if VAL not in corpus.owners:
+            remarks.append(
+                "Nothing can be held out that does not repeat trained text, so there are only train/ metrics."
+            )
 
     if is_new:
         counts, earlier = corpus.counts(), stored.get("tokens", ())
@@ -101,7 +107,8 @@ class _Corpus:
         self.names = self._unite_names()
         self.breaks = np.fromiter(map(str.isspace, self.tokens), bool)[self.numbers]
         if self.is_given or self.breaks.all():
-            self.owners = np.uint8([SPLITS.get(split, TRAIN) for split in parts]).repeat([*map(len, parts.values())])
+            owners = np.array([SPLITS.get(split, TRAIN) for split in parts], np.uint8)
+            self.owners = owners.repeat([*map(len, parts.values())])
         else:
             self.owners = passages.deal(self.breaks)
 
@@ -148,29 +155,19 @@ class _Corpus:
             counts[self.tokens[number]] += times[number]
         return +counts
 
-    def remove_leaks(self, inherited: np.ndarray, reading: Reading) -> list[str]:
-        """Leave no trained passage in a held-out split. Returns what else the user should know."""
-        own, theirs = passages.leaks(self.passages, self.owners, inherited)
-        before = np.bincount(self.owners, minlength=LEFT_OUT + 1)
-        if not before[TRAIN]:  # a file that the user asks about is measured whole
-            return [f"This run was trained on {theirs.mean():.0%} of this text."] if theirs.mean() > 0.01 else []
-        if self.spaced and self.is_given and own.sum() < BENCHMARK_REPEATS * (before[VAL] + before[TEST]):
-            own[:] = False  # its figures are to be compared with published ones
-        self.owners[own | theirs] = LEFT_OUT
-        kept = np.bincount(self.owners, minlength=LEFT_OUT + 1)[[VAL, TEST]] / before[[VAL, TEST]]
-        what = "held-out tokens that repeat trained text"
-        if self.is_given and kept.min() < 0.05:
-            self.owners[self.owners != TRAIN] = LEFT_OUT
-        elif not self.is_given and kept.min() < 0.5:
-            what = "tokens that repeat held-out text"
-            self.owners = passages.deal_fresh(self.passages, self.breaks, inherited)
-            if np.sum(self.owners == TRAIN) < FEWEST_TOKENS:
-                self.owners[:] = TRAIN
-            before[LEFT_OUT] = np.sum(self.owners[self.breaks] == LEFT_OUT)
-        reading.left_out[what] += int(np.sum(self.owners == LEFT_OUT) - before[LEFT_OUT])
-        if VAL in self.owners:
-            return []
-        return ["Nothing can be held out, since it would repeat trained text. This run has only train/ metrics."]
+    def remove_leaks(self, inherited: np.ndarray) -> int:
+        """Leave no trained passage in a held-out split. Returns the number of tokens that no split has any more."""
+        owners = passages.without_leaks(self.passages, self.owners, inherited, self.spaced and self.is_given)
+        kept = passages.share_kept(self.owners, owners)
+        if self.is_given and kept < 0.05:
+            owners[owners != TRAIN] = LEFT_OUT
+        elif not self.is_given and kept < 0.5:
+            owners = passages.deal_fresh(self.passages, self.breaks, inherited)
+        self.owners, before = owners, self.owners
+        return int(np.sum((owners == LEFT_OUT) & (before != LEFT_OUT)))
+
+    def share_trained(self, record: np.ndarray) -> float:
+        return np.mean(passages.without_leaks(self.passages, self.owners, record) == LEFT_OUT).item()
 
     def speakers(self, vocabulary: Vocabulary, train: np.ndarray, min_count: int, unmarked: Counter[str]) -> np.ndarray:
         """Which tokens are speakers. In a raw text no name is joined, and each of its words counts as one."""
@@ -187,16 +184,17 @@ class _Corpus:
         return (speeches >= min_count) & (uses > 0)
 
     def describe(self, reading: Reading) -> list[str]:
-        speeches = np.flatnonzero(np.isin(self.numbers, self.headings))
         counts = f"{len(self.numbers):,} tokens"
-        if len(speeches):
-            counts += f", with {len(speeches):,} speeches by {len(self.names):,} speakers"
-        lines = [line for line in self.sample.split("\n") if line.strip()]
-        place = next((place for place, line in enumerate(lines) if MARK in line), 0)
-        example = " ".join(" ".join(lines[place : place + 1 + (len(lines[place].split(MARK)[-1]) < 3)]).split())
-        example = example.replace(MARK, "")
-        example = example if len(example) <= 100 else example[:97] + "..."
-        summary = [f"{' and '.join(reading.formats)}: {counts}.", f"For example: {example}"]
+        if self.names:
+            speeches = np.bincount(self.numbers)[self.headings].sum()
+            counts += f", with {speeches:,} speeches by {len(self.names):,} speaker{'s' * (len(self.names) > 1)}"
+        # The first speech, whose words may stand below the name, or else the first line.
+        example = re.search(rf"{MARK}.*{MARK}.\s*.*", self.sample) or re.search(r"\S.*", self.sample)
+        shown = " ".join(example[0].replace(MARK, "").split()) if example else ""
+        summary = [
+            f"{' and '.join(reading.formats)}: {counts}.",
+            f"For example: {shown[:100]}{'...' * (len(shown) > 100)}",
+        ]
         if left_out := [f"{what} ({count:,})" for what, count in reading.left_out.items() if count]:
             summary.append(f"Left out: {', '.join(left_out)}.")
         return summary

@@ -36,7 +36,8 @@ class ScriptLSTMData(ScriptLSTMDataSettings, LabData):
         known = {name: _digest(stored[name]) for name in corpus.STORED if name in stored}
         key = [self.fingerprint, suffixes, options, known, self.fine_tuning]
         entry = cache.cached(key, lambda: corpus.read(self.source, stored, self.fine_tuning, **options))
-        note(f"Read {name_of(self.source)} as " + "\n".join(entry.pop("summary")))
+        files = f"{len(suffixes):,} files in " * (len(suffixes) > 1)
+        note(f"Read {files}{name_of(self.source)} as " + "\n".join(entry.pop("summary")))
 
         self.ids: dict[str, np.ndarray] = {split: entry.pop(split) for split in SPLITS if split in entry}
         self.fingerprint += entry.pop("fingerprint")

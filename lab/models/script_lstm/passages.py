@@ -18,6 +18,7 @@ WORDS = 13  # as in the contamination study of GPT-3; shorter runs recur by chan
 RECORD_SIZE = 2**17  # hashes, which take 1 MB
 NO_RECORD = np.zeros(0, np.int64)
 FEWEST_FRESH = 400  # tokens, from which anything can be held out
+BENCHMARK_REPEATS = 0.2  # the share of a benchmark's held-out text that may repeat its training text
 TRAIN, VAL, TEST, LEFT_OUT = range(4)  # a token's owner
 SPLITS = {"train": TRAIN, "val": VAL, "test": TEST}
 
@@ -84,13 +85,21 @@ def deal(breaks: np.ndarray, every: int = 20) -> np.ndarray:
     return owners
 
 
-def leaks(passages: Passages, owners: np.ndarray, inherited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The held-out tokens that repeat this run's training text, and those that repeat an ancestor's."""
+def without_leaks(passages: Passages, owners: np.ndarray, inherited: np.ndarray, benchmark: bool = False) -> np.ndarray:
+    """The owners, less the held-out tokens that repeat the training text or the `inherited` record."""
     held_out = (owners == VAL) | (owners == TEST)
     suspects = passages.touching(held_out)
     own = passages.known(np.sort(passages.hashes[passages.within(owners == TRAIN)]), suspects)
-    theirs = passages.known(inherited, suspects & ~own)
-    return passages.mask(own) & held_out, passages.mask(theirs, inherited) & held_out
+    repeats = passages.mask(own) & held_out
+    if benchmark and repeats.sum() < BENCHMARK_REPEATS * held_out.sum():
+        repeats[:] = False  # its figures are to be compared with published ones
+    repeats |= passages.mask(passages.known(inherited, suspects & ~own), inherited) & held_out
+    return np.where(repeats, np.uint8(LEFT_OUT), owners)
+
+
+def share_kept(before: np.ndarray, after: np.ndarray) -> float:
+    """Of the held-out split that has lost most."""
+    return min(np.mean(after[before == split] == split) for split in (VAL, TEST))
 
 
 def deal_fresh(passages: Passages, breaks: np.ndarray, inherited: np.ndarray) -> np.ndarray:
@@ -106,7 +115,7 @@ def deal_fresh(passages: Passages, breaks: np.ndarray, inherited: np.ndarray) ->
         owners[fresh] = deal(breaks[fresh], every=20 if share > 0.5 else 10 if share > 0.25 else 5)
         held_out = np.sort(passages.hashes[passages.touching((owners == VAL) | (owners == TEST))])
         owners[passages.mask(passages.known(held_out, passages.within(owners == TRAIN)))] = LEFT_OUT
-    return owners
+    return owners if np.sum(owners == TRAIN) >= FEWEST_FRESH / 2 else np.full_like(owners, TRAIN)
 
 
 def _hash(word: str) -> int:
