@@ -6,13 +6,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import emoji_pairs, fine_tuning, letters, reports, scripts, vectors, verbs
+from benchmarks import emoji_pairs, fine_tuning, letters, reports, scripts, vectors, verbs, vocabularies
 from benchmarks.measuring import Bench, MissingData
 
 SECTIONS = {
     "letters": letters,
     "emoji": emoji_pairs,
     "reports": reports,
+    "vocabularies": vocabularies,
     "scripts": scripts,
     "fine-tuning": fine_tuning,
     "vectors": vectors,

@@ -78,6 +78,11 @@ def test_a_row_that_ends_like_a_header_is_data():
     assert len(read("PIN,a secret number\nZIP code,short for the postal code\n", [1, 2])) == 2
 
 
+def test_numbers_still_find_a_header():
+    assert read("Zeichen;Kurze Erklärung\n🐶;Hund\n", [1, 2]) == [Pair("🐶", "Hund")]
+    assert read("ICD;Definition\nB02;shingles\n", [1, 2]) == CODES[1:]
+
+
 def test_every_describing_column_is_read_or_named(capsys):
     pairs = read("Emoji,Short name,Tags,Aliases,Group\n🐶,dog face,pet,doggo,animals\n")
     assert [pair.description for pair in pairs] == ["dog face", "pet", "doggo"]

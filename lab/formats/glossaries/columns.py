@@ -129,7 +129,16 @@ def _as_told(table: Table, told: Sequence[str | int]) -> tuple[Row | None, list[
         places = [at for role in ("term", "description", "label") for at, each in enumerate(roles) if each == role]
         is_headed = table.find_header(lambda headings: {str(role).lower() for role in told} <= {*headings})
         told = [told[at] if is_headed else at + 1 for at in places]
-    return table.find_columns(told, {*TERMS, *WEAK_TERMS, *DESCRIPTIONS, *CODES, "code point", "short name"})
+    usual = {*TERMS, *WEAK_TERMS, *DESCRIPTIONS, *CODES}
+    header, places = table.find_columns(told, usual)
+    if header is None:  # a first row of few words is a header too if it has one such heading, or alone has no emoji
+        first, *rest = _sample(table.rows[table.rows.index(table.first_wide_row()) :])
+        is_odd = rest and all(_stands_for_emoji(row.cell(places[0])) for row in rest)
+        is_odd = is_odd and not may_be_emoji(first.cell(places[0]))
+        has_heading = any(heading(first.cell(place)) in usual for place in places)
+        if (is_odd or has_heading) and all(len(cell.split()) <= 3 for cell in first.cells):
+            header = first
+    return header, places
 
 
 def _find_term(table: Table, icons: int | None) -> tuple[Row | None, list[int]]:
