@@ -191,11 +191,11 @@ def evaluate(arguments: Arguments) -> None:
 
 def similar(arguments: Arguments) -> None:
     """neighbours and analogies"""
+    query = arguments.tokens, arguments.minus, arguments.top
     if arguments.words:
-        nearest = model(arguments).similar_words
-    else:
-        nearest = lab.load(arguments.run, arguments.encoding).most_similar
-    show_matches(nearest(arguments.tokens, arguments.minus, arguments.top), arguments.json)
+        return show_matches(model(arguments).similar_words(*query), {}, arguments.json)
+    vectors = lab.load(arguments.run, arguments.encoding)
+    return show_matches(vectors.most_similar(*query), getattr(vectors, "codes", {}), arguments.json)
 
 
 def search(arguments: Arguments) -> None:
@@ -204,14 +204,14 @@ def search(arguments: Arguments) -> None:
 
     run = model(arguments)
     if arguments.words:
-        return show_matches(run.search(" ".join(arguments.words), arguments.top), arguments.json)
+        return show_matches(run.search(" ".join(arguments.words), arguments.top), run.codes, arguments.json)
     for line in io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", errors="replace"):
         try:
             matches = run.search(line.strip(), arguments.top) if line.strip() else []
         except UnknownToken as error:  # one query without a known word must not end the stream
             note(str(error))
             matches = []
-        show_matches(matches, arguments.json, one_line=True)
+        show_matches(matches, run.codes, arguments.json, one_line=True)
     return None
 
 
@@ -241,12 +241,14 @@ def model(arguments: Arguments) -> "ModelRun":
     return load_model(arguments.run)
 
 
-def show_matches(matches: "Matches", as_json: bool, one_line: bool = False) -> None:
+def show_matches(matches: "Matches", codes: dict[str, str], as_json: bool, one_line: bool = False) -> None:
     if as_json:
-        shown = json.dumps([{"token": token, "score": score} for token, score in matches], ensure_ascii=False)
+        found = [{"token": t, "score": score} | ({"code": codes[t]} if t in codes else {}) for t, score in matches]
+        shown = json.dumps(found, ensure_ascii=False)
         shown = re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", shown)  # json leaves these raw
     else:
-        shown = ("\t" if one_line else "\n").join(f"{score:7.3f}  {visible(token)}" for token, score in matches)
+        lines = ([f"{score:7.3f}", token, *([codes[token]] if token in codes else [])] for token, score in matches)
+        shown = ("\t" if one_line else "\n").join("  ".join([score, *map(visible, texts)]) for score, *texts in lines)
     print(shown, flush=True)
 
 

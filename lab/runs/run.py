@@ -1,6 +1,7 @@
 """A stored run, opened for queries. It needs neither torch nor the code of its model."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,12 @@ class Run(WordVectors):
 
     def __repr__(self) -> str:
         return f"<{self.model} run, {len(self):,} x {self.matrix.shape[1]}, from {self.checkpoint}>"
+
+    @cached_property
+    def codes(self) -> dict[str, str]:
+        """The code or URI of each token that has one, as a thesaurus's concepts do."""
+        pairs = zip(self.tokens, self.snapshot.metadata.get("code", ()), strict=False)
+        return {token: code for token, code in pairs if code}
 
     @property
     def notes(self) -> dict[str, str]:

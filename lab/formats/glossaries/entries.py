@@ -7,9 +7,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lab.formats.emoji import is_emoji, qualified
-from lab.formats.tables import Pair
 
 _ACRONYM = re.compile(r"(.+) \(([^\W\d]\S*[A-Z]s?)\)|([A-Z]\S*[A-Z]s?) \((.+)\)")
+
+
+class Pair(NamedTuple):
+    term: str
+    description: str
+    holds: bool = True
+    is_name: bool = False
 
 
 class Entry(NamedTuple):

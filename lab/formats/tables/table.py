@@ -13,13 +13,6 @@ TOP = 20  # a title and a header lie within this many rows, comments aside
 ITEM = "\x1f"  # joins the items of a JSON array in a cell; Python counts it as white space
 
 
-class Pair(NamedTuple):
-    term: str
-    description: str
-    holds: bool = True
-    is_name: bool = False
-
-
 class Row(NamedTuple):
     line: int
     cells: list[str]  # stripped, and without the empty ones at the end

@@ -19,6 +19,7 @@ class Emoji2VecSettings(ModelSettings):
     encoder: Literal["sentence", "sum", "bigru"] = "sentence"  # pretrained, or else over word vectors
     scorer: Literal["softmax", "dot", "dense"] = "softmax"
     start: Literal["descriptions", "random"] = "descriptions"  # their mean, shared through code points
+    tied: bool | None = None  # terms stay at that mean and only a projection learns; None: if most are not emoji
     encoding_dim: Annotated[int, Range(1, 4096)] | None = None  # the encoder's own width; another adds a projection
     dense_layers: Annotated[int, Range(1, 8)] = 1
     dropout: Annotated[float, Range(0, 0.95)] = 0.3
@@ -48,7 +49,7 @@ SPEC = Spec(
     data=Emoji2VecDataSettings,
     run="lab.models.emoji2vec.run:EmojiRun",
     inherited=(
-        *(f"model.{key}" for key in ("encoder", "scorer", "encoding_dim", "dense_layers")),
+        *(f"model.{key}" for key in ("encoder", "scorer", "tied", "encoding_dim", "dense_layers")),
         *(
             f"data.{key}"
             for key in ("sentence_encoder", "word_vectors", "word_vectors_member", "word_vectors_encoding")

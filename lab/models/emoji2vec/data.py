@@ -15,9 +15,10 @@ from torch.nn.functional import normalize
 from lab.core.errors import LabError, note
 from lab.core.vectors import SCORES_AT_ONCE
 from lab.formats import datasets
+from lab.formats.emoji import is_emoji
 from lab.formats.glossaries import Pair
 from lab.formats.word_vectors import read_vectors
-from lab.models.emoji2vec import hub, keywords
+from lab.models.emoji2vec import concepts, hub, keywords, word_index
 from lab.models.emoji2vec.config import Emoji2VecDataSettings, Emoji2VecSettings
 from lab.models.emoji2vec.features import Pieces, SentenceFeatures, WordFeatures
 from lab.models.emoji2vec.initialisation import starting_vectors
@@ -43,6 +44,7 @@ SAMPLE_QUERIES = ["time to celebrate", "a day at the beach", "something for brea
 MOST_DESCRIBED = 10_000  # past this many terms, search goes by their own vectors alone
 MOST_ENCODINGS = 40_000  # that one run adds to its checkpoint
 MOST_LEANED_ON = 256
+MOST_TIED_PAIRS = 20_000  # enough to learn a projection from; every pair still counts in its term's mean
 
 
 @dataclass
@@ -56,6 +58,12 @@ class Examples:
     @property
     def true_pairs(self) -> np.ndarray:
         return np.stack([self.keys, self.terms], axis=1)[self.labels]
+
+    def thinned(self, most: int) -> "Examples":
+        """An even sample, which does not keep the other texts' vectors in memory."""
+        kept = np.unique(np.linspace(0, len(self.texts) - 1, most, dtype=int))
+        texts, pieces = [self.texts[at] for at in kept], self.pieces(kept).__getitem__
+        return Examples(texts, pieces, self.keys[kept], self.terms[kept], self.labels[kept])
 
 
 class Batches(Sequence[Batch]):
@@ -76,6 +84,9 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
             raise LabError("model.encoder=bigru has a space of its own, so it needs model.start=random.")
         if model.encoder == "sentence" and self.word_vectors:
             raise LabError("The default recipe reads no data.word_vectors. Add experiment=emoji_sum or emoji_bigru.")
+        can_tie = (model.encoder, model.scorer, model.start) == ("sentence", "softmax", "descriptions")
+        if model.tied and not can_tie:
+            raise LabError("model.tied=true needs the default model.encoder, model.scorer and model.start.")
         grows, vocabulary = vocabulary is None or self.fine_tuning, dict(vocabulary or empty())
         if self.fine_tuning:
             vocabulary["inherited"] = vocabulary["learned"]
@@ -84,6 +95,8 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
         if grows:
             add_terms(vocabulary, [pair for pairs in splits.values() for pair in pairs])
         self.rows = {term: row for row, term in enumerate(vocabulary["terms"])}
+        emoji = sum(is_emoji(term) or term.startswith(":") for term in self.rows)
+        self.is_glossary = self.path is not None and 2 * emoji < len(self.rows)
         splits = {split: self._with_known_terms(pairs) for split, pairs in splits.items()}
         numbers = {split: self._numbered(pairs) for split, pairs in splits.items()}
         if grows:
@@ -114,6 +127,10 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
         if "train" in splits:
             self.queries = SAMPLE_QUERIES if self.path is None else list(dict.fromkeys(texts["val"]))[:4]
             self.query_pieces = torch.from_numpy(self.features(self.queries)(np.arange(len(self.queries))))
+        self.means = None
+        if "train" in splits and (can_tie and self.is_glossary if model.tied is None else model.tied):
+            self.means = self._means()
+            self.examples["train"] = self.examples["train"].thinned(MOST_TIED_PAIRS)
         return vocabulary
 
     def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:
@@ -160,6 +177,15 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
                 )
         counts = np.bincount(train.terms[defining if len(defining) else slice(None)], minlength=len(self.rows))
         return starting_vectors([*self.rows], meanings, torch.from_numpy(counts).float())
+
+    def _means(self) -> Tensor:
+        """For a tied net, (terms, width) in half precision."""
+        train = self.examples["train"]
+        weights = np.array([concepts.weight_of(text) for text in train.texts], np.float32)
+        means = self._directions(train.pieces, train.terms, np.arange(len(weights)), weights)
+        for glossary in self.corpus.glossaries:
+            concepts.draw_to_broader(means.numpy(), self.rows, glossary.broader)
+        return means.half()
 
     def _read(self, vocabulary: Vocabulary) -> Corpus:
         corpus, inherited = Corpus(), vocabulary.get("inherited", NO_PAIRS)
@@ -244,6 +270,10 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
             for pair, count in corpus.uses.items():
                 counts[pair.term] += count * (description_key(pair.description) ^ self.rows[pair.term] in fresh)
         add_counts(vocabulary, counts)
+        concepts.add_columns(vocabulary, corpus.glossaries)
+        if self.is_glossary:
+            described = ((self.rows[pair.term], pair.description) for split in findable for pair in splits[split])
+            vocabulary["word_index"] = word_index.build(described, vocabulary.get("word_index"))
 
         is_small = len(self.rows) <= MOST_DESCRIBED
         listed = (pair for split in findable for pair in splits[split] if is_small or pair.is_name)
@@ -257,12 +287,16 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
             _, firsts, places = np.unique(train.keys[kept], return_index=True, return_inverse=True)
             add_encodings(vocabulary, train.pieces(kept[firsts])[:, 0], places, train.terms[kept])
 
-    def _directions(self, pieces: Pieces, terms: np.ndarray, places: np.ndarray) -> Tensor:
+    def _directions(
+        self, pieces: Pieces, terms: np.ndarray, places: np.ndarray, weights: np.ndarray | None = None
+    ) -> Tensor:
         """For each term, the mean direction of its texts among those at `places`."""
         sums = torch.zeros(len(self.rows), self.features.width)
-        for vectors, rows in Batches(places, 4096, lambda at: (pieces(at), terms[at])) if len(places) else ():
-            sums.index_add_(0, rows, normalize(vectors.sum(dim=1)))
-        return normalize(sums)
+        for at in np.array_split(places, len(places) // 4096 + 1) if len(places) else ():
+            directions = normalize(torch.from_numpy(pieces(at)).sum(dim=1))
+            directions *= 1 if weights is None else torch.from_numpy(weights[at, None])
+            sums.index_add_(0, torch.from_numpy(terms[at]), directions)
+        return normalize(sums, out=sums)
 
     def _negatives(self, keys: np.ndarray, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For each description one of `pool` that it describes in no split, or -1 if it describes about all."""

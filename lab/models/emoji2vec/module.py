@@ -8,12 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lab.core.labels import visible
+from lab.core.vectors import unit
 from lab.formats.emoji import is_emoji
 from lab.models.emoji2vec import metrics
 from lab.models.emoji2vec.config import Emoji2VecSettings
 from lab.models.emoji2vec.data import Emoji2VecData
 from lab.models.emoji2vec.groups import group_of
-from lab.models.emoji2vec.net import Dense, Net, Softmax
+from lab.models.emoji2vec.net import Dense, Net, Softmax, TiedNet
 from lab.models.emoji2vec.ranking import Ranker, log_prior
 from lab.models.emoji2vec.variants import Variants
 from lab.models.emoji2vec.vocabulary import feature_width, terms_of
@@ -26,24 +27,20 @@ MOST_NEGATIVES = 8192  # past this many terms, each step's softmax takes a sampl
 
 class Emoji2Vec(Emoji2VecSettings, LabModule):
     data: Emoji2VecData
-    net: Net
+    net: Net | TiedNet
 
-    def build(self) -> Net:
+    def build(self) -> Net | TiedNet:
         self.terms: list[str] = self.vocabulary["terms"]
         self.variants = Variants(self.terms)
         width = feature_width(self.vocabulary)
-        return Net(
-            len(self.terms),
-            width,
-            self.encoding_dim or width,
-            self.encoder,
-            self.scorer,
-            self.dense_layers,
-            self.dropout,
-        )
+        shape = len(self.terms), width, self.encoding_dim or width
+        if self.tied:
+            return TiedNet(*shape, self.dropout)
+        return Net(*shape, self.encoder, self.scorer, self.dense_layers, self.dropout)
 
     def resolve_defaults(self) -> None:
         self.encoding_dim = self.encoding_dim or self.data.features.width
+        self.tied = self.data.means is not None
 
     def default_epochs(self) -> int:
         return 1 if len(self.data.train_pairs) >= 20_000 else 2
@@ -53,14 +50,17 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
             torch.from_numpy(self.data.examples["train"].terms).bincount(minlength=len(self.terms)).clamp(min=1).log()
         )
         if self.start == "descriptions":
-            self.net.start_from(self.data.starting_vectors())
+            self.net.start_from(self.data.starting_vectors() if self.data.means is None else self.data.means)
 
     def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
         if self.data.fine_tuning and self.scorer == "softmax":
-            self.vocabulary["anchor"] = {name: weight.copy() for name, weight in weights.items() if name != "threshold"}
-        vectors = self.net.vectors.detach().numpy().copy()
-        vectors[: len(weights["vectors"])] = weights["vectors"]  # terms that are new since then keep their start
-        super().load_weights(weights | {"vectors": vectors}, vocabulary)
+            self.vocabulary["anchor"] = {name: weights[name].copy() for name, _ in self.net.named_parameters()}
+        name = "means" if self.tied else "vectors"
+        table, earlier = self.net.state_dict()[name].numpy().copy(), weights[name]
+        if self.tied and self.data.fine_tuning:  # a term's new descriptions count as much as its earlier ones
+            earlier = unit(earlier.astype(np.float32) + table[: len(earlier)])
+        table[: len(earlier)] = earlier  # terms that are new since then keep their start
+        super().load_weights(weights | {name: table}, vocabulary)
 
     def task(self) -> str:
         return f"{self.scorer}, ranked as in search"
@@ -74,19 +74,19 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
 
     def training_step(self, batch: Batch) -> Tensor:
         pieces, true, negative = batch
-        descriptions, scorer, vectors = self.net.encoder(pieces), self.net.scorer, self.net.vectors
+        descriptions, scorer = self.net.encoder(pieces), self.net.scorer
         if isinstance(scorer, Softmax):
-            log_counts = self.log_counts.to(self.device)
-            if len(vectors) > MOST_NEGATIVES:
-                sample = torch.cat([true, torch.randint(len(vectors), (MOST_NEGATIVES // 4,), device=self.device)])
+            log_counts, sample = self.log_counts.to(self.device), None
+            if len(self.terms) > MOST_NEGATIVES:
+                sample = torch.cat([true, torch.randint(len(self.terms), (MOST_NEGATIVES // 4,), device=self.device)])
                 sample, places = sample.unique(return_inverse=True)
-                vectors, log_counts, true = F.embedding(sample, vectors), log_counts[sample], places[: len(true)]
-            logits = scorer.logits(descriptions, vectors)
+                log_counts, true = log_counts[sample], places[: len(true)]
+            logits = scorer.logits(descriptions, self.net.table(sample))
             if self.balanced:  # logit adjustment: a term's frequency need not be learned by its vector
                 logits += log_counts
             return F.cross_entropy(logits, true) + self._drift()
         # A description is encoded once for both of its pairs.
-        log_odds = scorer(descriptions.repeat(2, 1), F.embedding(torch.cat([true, negative.clamp(min=0)]), vectors))
+        log_odds = scorer(descriptions.repeat(2, 1), self.net.table(torch.cat([true, negative.clamp(min=0)])))
         for_true, for_negative = log_odds.chunk(2)
         return (F.softplus(-for_true) + F.softplus(for_negative) * (negative >= 0)).mean() / 2
 
@@ -100,7 +100,7 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
 
     def measure(self, batch: Batch) -> Rows:
         pieces, terms, labels, learned, places = batch
-        descriptions, scorer, vectors = self.net.encoder(pieces), self.net.scorer, self.net.vectors
+        descriptions, scorer, vectors = self.net.encoder(pieces), self.net.scorer, self.net.table()
         if isinstance(scorer, Softmax):
             logits = scorer.logits(scorer.lean(descriptions, vectors, learned), vectors)
             scores = -F.cross_entropy(logits, terms, reduction="none")
@@ -143,7 +143,8 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
 
     def _search(self, descriptions: Tensor, texts: list[str]) -> Iterator[np.ndarray]:
         """Every term's score, for one encoded text after another."""
-        scorer, vectors = self.net.scorer, self.net.vectors.detach()
+        with torch.no_grad():
+            scorer, vectors = self.net.scorer, self.net.table().detach()
         projection = self.net.state_dict().get("encoder.projection.weight")
         ranker = Ranker(
             vectors.cpu().numpy(), self.vocabulary, None if projection is None else projection.cpu().numpy()
@@ -156,12 +157,13 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
                 scores = ranker(block.cpu().numpy(), texts[start : start + 64])
             yield from map(self.variants.merged, scores)
 
+    @torch.no_grad()
     def snapshot(self) -> Snapshot:
-        vectors = self.net.vectors.detach()
-        if isinstance(self.net.scorer, Softmax):
-            vectors = self.net.scorer.points(vectors)
+        vectors = self.net.table().detach()
         metadata = {"name": self.vocabulary["names"]}
-        groups = [group_of(term) if is_emoji(term) else "Other" for term in self.terms]
+        if "codes" in self.vocabulary:
+            metadata["code"] = self.vocabulary["codes"]
+        groups = self.vocabulary.get("groups") or [group_of(term) if is_emoji(term) else "Other" for term in self.terms]
         if len(set(groups)) > 1:
             metadata["group"] = groups
         # One row for each emoji with all its skin tones: the commonest first, and then the best described.

@@ -28,17 +28,69 @@ class Net(nn.Module):
                 self.scorer = Dense(dim, dense_layers, dropout)
         self.register_buffer("threshold", torch.zeros(()))
 
+    def table(self, rows: Tensor | None = None) -> Tensor:
+        """The vectors of these terms, or of all, where the scorer wants them: on the sphere for a softmax."""
+        vectors = self.vectors if rows is None else F.embedding(rows, self.vectors)
+        return self.scorer.points(vectors) if isinstance(self.scorer, Softmax) else vectors
+
     @torch.no_grad()
     def start_from(self, vectors: Tensor) -> None:
         """Put the terms at these places (terms, width) of the descriptions' space, except those that are zero."""
         assert isinstance(self.encoder, Sum)
         if isinstance(projection := self.encoder.projection, nn.Linear):
-            nn.init.orthogonal_(projection.weight)
-            if projection.out_features < projection.in_features:  # the directions in which the terms differ most
-                projection.weight.copy_(torch.linalg.eigh(vectors.T @ vectors)[1].T.flip(0)[: projection.out_features])
-            projection.weight /= projection(vectors).norm(dim=1).mean().clamp(min=1e-6)
+            _fit_projection(projection, vectors)
         known = vectors.any(dim=1)
         self.vectors[known] = projection(vectors[known])
+
+
+class TiedNet(nn.Module):
+    """A term is the mean of its descriptions, and one projection is learned for terms and descriptions alike.
+
+    A glossary has too few descriptions of each term to move its vector by, but enough in all to learn which
+    directions tell the terms of its field apart. What is learned does not grow with their number.
+    """
+
+    means: Tensor
+    threshold: Tensor
+
+    def __init__(self, terms: int, width: int, dim: int, dropout: float) -> None:
+        super().__init__()
+        self.encoder, self.scorer = Sum(width, dim, dropout), Softmax(dim)
+        self.encoder.projection = nn.Linear(width, dim, bias=False)
+        self.register_buffer("means", torch.zeros(terms, width, dtype=torch.float16))
+        self.register_buffer("threshold", torch.zeros(()))
+        self._latest = torch.empty(0), torch.empty(0)  # a projection, and the whole table under it
+
+    def table(self, rows: Tensor | None = None) -> Tensor:
+        projection = self.encoder.projection
+        assert isinstance(projection, nn.Linear)
+        weight = projection.weight
+        if rows is not None or torch.is_grad_enabled():
+            return self.scorer.points(projection(self.means[slice(None) if rows is None else rows].to(weight.dtype)))
+        if self._latest[0].device != weight.device or not torch.equal(self._latest[0], weight):
+            self._latest = torch.empty(0), weight.new_empty(len(self.means), len(weight))
+            with torch.autocast(weight.device.type, enabled=False):
+                for block in torch.arange(len(self.means), device=weight.device).split(4096):
+                    self._latest[1][block] = self.table(block)
+            self._latest = weight.clone(), self._latest[1]
+        return self._latest[1]
+
+    @torch.no_grad()
+    def start_from(self, vectors: Tensor) -> None:
+        projection = self.encoder.projection
+        assert isinstance(projection, nn.Linear)
+        self.means.copy_(vectors)
+        if projection.in_features == projection.out_features:
+            nn.init.eye_(projection.weight)
+        else:
+            _fit_projection(projection, vectors[:: len(vectors) // 20_000 + 1].float())
+
+
+def _fit_projection(projection: nn.Linear, vectors: Tensor) -> None:
+    nn.init.orthogonal_(projection.weight)
+    if projection.out_features < projection.in_features:  # the directions in which the terms differ most
+        projection.weight.copy_(torch.linalg.eigh(vectors.T @ vectors)[1].T.flip(0)[: projection.out_features])
+    projection.weight /= projection(vectors).norm(dim=1).mean().clamp(min=1e-6)
 
 
 # Encoders: (batch, pieces, width) -> (batch, dim)
@@ -84,16 +136,16 @@ class Softmax(nn.Module):
     def lean(self, descriptions: Tensor, terms: Tensor, learned: Tensor) -> Tensor:
         """Halfway to the terms that training gave for the same text: "dessert" is 🍰, so it may well be 🍩 too.
 
-        `learned` has their rows, (batch, most), padded with -1.
+        `terms` are points. `learned` has their rows, (batch, most), padded with -1.
         """
         own, present = self.points(descriptions), learned >= 0
         shares = present / present.sum(dim=1, keepdim=True).clamp(min=1)
-        theirs = (self.points(terms[learned]) * shares[..., None]).sum(dim=1)
+        theirs = (terms[learned] * shares[..., None]).sum(dim=1)
         return torch.where(present.any(dim=1, keepdim=True), (own + self.points(theirs)) / 2, own)
 
     def logits(self, descriptions: Tensor, terms: Tensor) -> Tensor:
-        """(batch, terms)"""
-        descriptions, terms = self.points(descriptions), self.points(terms)
+        """(batch, terms), for terms that are points already."""
+        descriptions = self.points(descriptions)
         if self.on_sphere:
             return 10 * descriptions @ terms.T
         return 10 * (descriptions @ terms.T - terms.square().sum(dim=1) / 2)

@@ -10,7 +10,7 @@ import numpy as np
 from lab.core.errors import LabError
 from lab.core.vectors import Matches, Query, UnknownToken, unit
 from lab.formats.emoji import bare
-from lab.models.emoji2vec import keywords
+from lab.models.emoji2vec import keywords, word_index
 from lab.models.emoji2vec.features import Lexicon
 from lab.models.emoji2vec.ranking import Ranker
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred
@@ -29,7 +29,8 @@ class EmojiRun(ModelRun):
         return ["search", "a night at the movies" if self.config["data"]["path"] is None else name]
 
     def spellings(self, token: str) -> Iterable[str]:
-        return [self._by_bare_form.get(bare(form), form) for form in super().spellings(token)]
+        forms = [self._by_bare_form.get(bare(form), form) for form in super().spellings(token)]
+        return [*forms, self._by_code.get(token, token)]
 
     def index(self, token: str) -> int:
         if token not in self and self.config["data"]["path"] is None:  # no emoji is spelled nearly like another
@@ -107,6 +108,8 @@ class EmojiRun(ModelRun):
             raise UnknownToken(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
         scores = self._by_meaning(pieces, readings)
         scores[1:] -= GUESSED
+        if "word_index" in self.vocabulary:
+            scores += word_index.scores(self.vocabulary["word_index"], text, len(self))
         return scores.max(axis=0) + by_letters
 
     def _by_meaning(self, pieces: np.ndarray, texts: list[str]) -> np.ndarray:
@@ -131,6 +134,10 @@ class EmojiRun(ModelRun):
     @cached_property
     def _by_bare_form(self) -> dict[str, str]:
         return {bare(token): token for token in self.tokens}
+
+    @cached_property
+    def _by_code(self) -> dict[str, str]:
+        return {code: token for token, code in self.codes.items()}
 
     @cached_property
     def _variants(self) -> Variants:

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 # Beside a cosine similarity. Chosen on the alternative labels of half of the astronomy thesaurus's concepts.
-WORDS, ACRONYM = 0.25, 0.6
+WORDS, ACRONYM = 0.2, 0.6
 ROW_BITS = 24
 LONGEST_LABEL = 7  # words; a longer description is a sentence, and has no acronym
 _WORD = re.compile(r"[^\W_]+")
@@ -59,7 +59,7 @@ def _stem(word: str) -> str:
 
 
 def _acronyms(words: list[str]) -> set[str]:
-    """The initials of every run of words, with and without the small ones: "AGN" is in "X-ray active galactic nuclei"."""
+    """The initials of every run of words, with and without small words: "AGN" in "X-ray active galactic nuclei"."""
     main = [word for word in words if word not in ("of", "the", "and", "in")]
     spellings = {"".join(word[0] for word in each).upper() for each in (words, main)}
     return {each[start:end] for each in spellings for end in range(2, len(each) + 1) for start in range(end - 1)}
