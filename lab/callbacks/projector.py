@@ -23,7 +23,7 @@ from lab.runs.snapshot import Snapshot
 CONFIG = "projector_config.pbtxt"
 SNAPSHOTS_AT = (1 / 64, 1 / 16, 1 / 4, 1 / 2)  # of the schedule, after one at the start: most change comes early
 MAX_SNAPSHOTS = 10
-SNAPSHOT_NUMBERS = 2**19  # 2 MB
+SNAPSHOT_NUMBERS = 2_048 * 384  # 3 MB, which holds every emoji without a skin tone at the default width
 SNAPSHOT_POINTS = 4_000
 WHOLE_NUMBERS = 2**24  # 64 MB
 WHOLE_POINTS = 100_000  # the page shows no more

@@ -267,4 +267,4 @@ def test_snapshots_are_bounded_in_number_and_size(tmp_path):
     for step in range(2 * projector.MAX_SNAPSHOTS):
         projector.add_snapshot(tmp_path, Snapshot([f"w{row}" for row in range(len(vectors))], vectors), step)
     sizes = [file.stat().st_size for file in tmp_path.rglob("*.tensor")]
-    assert sizes == [2**21] * projector.MAX_SNAPSHOTS
+    assert sizes == [3 * 2**20] * projector.MAX_SNAPSHOTS
