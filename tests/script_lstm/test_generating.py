@@ -156,6 +156,13 @@ def test_unless_the_corpus_does_that_often():
     assert np.mean(["Elmo" in speech for name, speech in spoken if name == "ELMO"]) > 0.7
 
 
+def test_where_speakers_go_on_only_after_a_direction_so_does_the_text():
+    scenes = [f"{a}: Yes.\n[A pause.]\n{a}: No.\n{b}: So.\n[A bell.]\n" for a, b in (["ANN", "BOB"], ["BOB", "ANN"])]
+    text = train_on("".join(np.random.default_rng(0).choice(scenes, 200))).generate(length=400, seed=0, temperature=2)
+    assert re.search(r"^(\w+): .*\n\[.*\n\1:", text, re.MULTILINE)
+    assert not re.search(r"^(\w+): .*\n\1:", text, re.MULTILINE)
+
+
 @pytest.mark.parametrize("cast", [["Caspar", "bisi:"], ["TEO"]])
 def test_only_the_chosen_speak(run, command, cast):
     text = command("generate", run.folder, "--length=400", "--seed=0", "--speakers", *cast).stdout

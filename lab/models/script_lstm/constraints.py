@@ -84,12 +84,13 @@ class Constraints:
             bias[echoes] = 0
         return bias
 
-    def next_speaker(self, turns: tuple[int, ...], cast: np.ndarray | None) -> np.ndarray:
-        """A factor on each token's odds of opening the speech after those of `turns`."""
+    def next_speaker(self, turns: tuple[int, ...], cast: np.ndarray | None, interrupted: bool) -> np.ndarray:
+        """A factor on each token's odds of opening the speech after `turns` and, if `interrupted`, a direction."""
         bias = (self.speakers if cast is None else cast).astype(np.float32)
         if present := list(set(turns)):
             bias[present] /= NEWCOMER ** (len(present) - 1)
-            if self.habits["take_turns"] and np.count_nonzero(bias) > 1:
+            take_turns = self.habits["take_turns"] or (self.habits.get("take_turns_directly") and not interrupted)
+            if take_turns and np.count_nonzero(bias) > 1:
                 bias[turns[-1]] = 0
         return bias
 

@@ -66,6 +66,7 @@ class Draft:
         self.tokens, self.punctuation = constraints.vocabulary.tokens, constraints.punctuation
         self.history, self.last = "", constraints.vocabulary.unknown  # the latest ids, and the very last
         self.turns: tuple[int, ...] = ()  # the latest speakers
+        self.interrupted = False  # a direction has followed the latest speech
         self.own_names: set[str] = set()  # of the one who is speaking
         self.in_name = False  # the last token names who speaks
         self.silent = False  # a speaker is named, and has said nothing yet
@@ -102,14 +103,12 @@ class Draft:
         bias = constraints.next_token(self.history)
         if self.since_word >= MOST_BETWEEN_WORDS:
             bias *= constraints.words
+        heads_speech = constraints.speakers if self.cast is None else constraints.words
         while bias.any():
             id = sampler.choose(self.predictor, bias)
-            # Who speaks is drawn apart, so that ruling some out does not make directions more common.
-            if (
-                last in constraints.before_speech
-                and (constraints.speakers if self.cast is None else constraints.words)[id]
-            ):
-                return sampler.choose(self.predictor, constraints.next_speaker(self.turns, self.cast))
+            if last in constraints.before_speech and heads_speech[id]:
+                # Who speaks is drawn apart, so that ruling some out does not make directions more common.
+                return sampler.choose(self.predictor, constraints.next_speaker(self.turns, self.cast, self.interrupted))
             if self._fits(id):
                 return id
             bias[id] = 0
@@ -157,7 +156,10 @@ class Draft:
     def _follow(self, id: int) -> None:
         """Take in one more token, of the prime or of the new text."""
         constraints = self.constraints
-        opens_speech = self.last in constraints.before_speech and constraints.speakers[id]
+        opens_speech = False
+        if self.last in constraints.before_speech:
+            opens_speech = constraints.speakers[id]
+            self.interrupted = not opens_speech and (self.interrupted or not constraints.words[id])
         self.in_name = opens_speech or (self.in_name and constraints.speakers[id])
         if opens_speech:
             self.turns = (*self.turns, id)[-TURNS_IN_SCENE:]

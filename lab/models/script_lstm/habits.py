@@ -25,11 +25,13 @@ def observe(ids: np.ndarray, tokens: list[str], text: str, speakers: np.ndarray)
     follows[kinds[ids[:-1]], kinds[ids[1:]]] = True
     openers = ids[1:][np.fromiter(map(str.isspace, tokens), bool)[ids[:-1]]]  # of lines
     turns = openers[speakers[openers]]
+    blocks = openers[speakers[openers] | (kinds[openers] > RARE_MARK)]  # speeches, and directions in brackets
     after_line = speakers[ids[1:][ids[:-1] == tokens.index(NEWLINE)]].sum()  # speeches with no blank line before them
     return {
         "counts": counts,
         "speakers": speakers,
-        "take_turns": bool(np.sum(turns[1:] == turns[:-1]) < 0.2 * len(turns)),  # few speak twice in a row
+        "take_turns": bool(np.sum(turns[1:] == turns[:-1]) < 0.2 * len(turns)),  # few speak twice running
+        "take_turns_directly": bool(np.sum((blocks[1:] == blocks[:-1]) & speakers[blocks[1:]]) < 0.2 * len(turns)),
         "blank_before_speech": bool(after_line < 0.2 * len(turns)),
         "kinds": kinds,
         "follows": follows,
