@@ -31,7 +31,8 @@ def run(bench: Bench) -> None:
     whole = min(first[0], second[0], key=lambda timing: timing.seconds)
     show("2 MB book", whole, f"import lightning {floor}", f"{whole.seconds - floor.seconds:+.2f} s")
     compare("2 MB book", whole, "gensim", python("-c", GENSIM, book))
-    show("loss on the whole book", f"{lab('evaluate', first[1], book, '--json').result['test/loss']:.4f}")
+    raw = train(f"data.path={book}", "data.format=raw")[1]  # the peer's figure includes the licence
+    show("loss on the whole book", f"{lab('evaluate', raw, book, '--json').result['test/loss']:.4f}")
     show("disparity between two seeds", f"{procrustes(api.load(first[1]).matrix, api.load(second[1]).matrix)[2]:.5f}")
     compare("sweep of 15 jobs", train(f"data.path={book}", *SWEEP)[0], "one run", whole)
 

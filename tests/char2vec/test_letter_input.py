@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from lab.core import bundled
 from lab.core.errors import LabError
-from lab.models.char2vec import phonetics
+from lab.models.char2vec import phonetics, word_lists
 from lab.models.char2vec.alphabet import Encoder
 from lab.models.char2vec.corpus import Corpus
 
@@ -76,6 +76,11 @@ def lines(template, entries):
         lines("{0} {1:,}", COUNTS),
         lines("{rank} {1} {0} noun", COUNTS),
         lines("{0}: {1}", COUNTS),
+        lines("{0}:{1}", COUNTS),
+        lines("{0} ({1})", COUNTS),
+        lines("{0} {1:,}", COUNTS).replace(",", "\u202f"),
+        "word freq\n" + lines("{rank} {0} {1}", COUNTS),
+        "The frequency of each word in the corpus\n  size: 9 tokens\n" + lines("{rank} {1} {0}", COUNTS),
         lines("{0},{1}.0", COUNTS),
         lines("{1}, {0}", COUNTS),
         lines("{0} {1}", COUNTS) + f"Total {sum(COUNTS.values())}\n",
@@ -128,6 +133,7 @@ def test_columns_overrule_the_headings():
     [
         ("word,count\nthe,1,234\n" + lines("{0},{1}", COUNTS), {}, "line 2.*more than 2 cells"),
         ("word,count\nthe,1.2M\nof,900k\nand,800k\n", {}, "'count' does not hold numbers"),
+        ("These lines hold nothing but ordinary prose.\n" * 9, {"format": "lexicon"}, "not look like a pronouncing"),
         ("ab 0\ncd 0\nef 0\ngh 0\n", {}, "add up to 0"),
         ("Just a sentence.\n" * 9, {"format": "counts"}, "does not look like a frequency list"),
         (lines("{0} {1}", COUNTS), {"format": "text", "columns": [1, 2]}, "has no columns"),
@@ -157,6 +163,12 @@ def test_a_list_that_cannot_be_read_is_refused(content, options, message):
 )
 def test_all_else_is_text(content):
     assert read(content)["summary"][0].startswith("as text")
+
+
+def test_a_list_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(word_lists, "MAX_MEGABYTES", 1e-5)
+    with pytest.raises(LabError, match="the limit for a list"):
+        read(lines("{0} {1}", COUNTS))
 
 
 def test_a_folder_of_lists_and_texts_is_refused():
@@ -234,6 +246,12 @@ def test_other_symbols_keep_their_case_and_digits():
     assert pairs(entry) == expected((sounds.split(), 2) for sounds in entries.values())
 
 
+def test_a_dictionary_whose_spelling_follows_its_sounds():
+    words = "sol mesa pasta patata semana de a lino ensalada tomate pantalones tu mi niño cara".split()  # noqa: SIM905
+    entries = {word: word.replace("ñ", "ɲ").replace("car", "kaɾ") for word in words}
+    assert pairs(read(lines("{0}\t{1}", entries), split="test")) == expected((each, 1) for each in entries.values())
+
+
 def test_a_dictionary_gives_its_spellings_when_asked():
     assert set(read(lines("{0}\t/{1}/", IPA) * 9, columns=[1])["letters"]) == set("".join(IPA).lower())
 
@@ -251,6 +269,10 @@ def test_the_longest_multigraph_matches_first(text, multigraphs):
     pattern = "|".join([*sorted(multigraphs, key=len, reverse=True), "."])
     tokens = [" " if token in "_'" and len(token) == 1 else token for token in re.findall(pattern, text.lower())]
     assert [[*encoder.ids][id] for id in ids] == tokens
+
+
+def test_a_capital_sigma_is_lowered_by_its_place():
+    assert pairs(read("ΣΟΦΟΣ", split="test")) == expected([("σοφος", 1)])
 
 
 def test_multigraphs_in_capitals_and_with_a_typeset_apostrophe():
@@ -286,7 +308,7 @@ def test_japanese_keeps_its_rarest_script_and_a_bilingual_text_both():
     assert set(read("да нет да нет oui\n" * 50)["letters"]) == set("данетoui")
 
 
-@pytest.mark.parametrize(("alphabet", "message"), [("cyrilic", "Did you mean 'cyrillic'"), ("greek", "fewer than two")])
+@pytest.mark.parametrize(("alphabet", "message"), [("cyrilic", "such as cyrillic"), ("greek", "fewer than two")])
 def test_a_wrong_alphabet_is_refused(alphabet, message):
     with pytest.raises(LabError, match=message):
         read("lyric city " * 99, alphabet=alphabet)

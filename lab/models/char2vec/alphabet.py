@@ -1,5 +1,6 @@
 """What counts as a letter: text as ids, with multigraphs joined, and the choice of letters by script."""
 
+import difflib
 import sys
 import unicodedata
 from collections import Counter
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from fontTools import unicodedata as scripts
 
-from lab.core.errors import LabError, suggest
+from lab.core.errors import LabError
 
 MAX_ALPHABET = 20_000
 BOUNDARY, SKIPPED, END, UNSEEN = 0, -1, -2, -3  # ids of what is no letter; END is "\0", after each entry of a list
@@ -54,15 +55,16 @@ class Encoder:
 
     def encode(self, text: str) -> np.ndarray:
         """An id for each letter, and a BOUNDARY for each character that ends a word."""
-        # Python lowers İ to an i and a stray combining dot.
-        text = text if self.keep_case else text.replace("İ", "i").lower()
+        # The table lowers single letters much faster than Python does. Only multigraphs and Σ need their context.
+        text = self._lowered(text) if self.spellings or "Σ" in text else text
         points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
         if self.spellings:
             points = _join(points, [spelling for spelling, _ in self.spellings])
         ids = self.table.take(points)
         if (lowest := ids.min(initial=0)) == UNSEEN:
-            for point in np.unique(points[ids == UNSEEN]).tolist():
-                self.table[point] = self._new_id(point)
+            unseen = np.unique(points[ids == UNSEEN]).tolist()
+            for letter, point in sorted((self._letter_at(point), point) for point in unseen):
+                self.table[point] = self._new_id(letter)
             ids = self.table.take(points)
         return ids[ids != SKIPPED] if lowest < 0 else ids
 
@@ -73,11 +75,14 @@ class Encoder:
         ids = np.fromiter(map(known.__getitem__, symbols), np.int16, len(symbols))
         return ids[ids != SKIPPED]
 
-    def _new_id(self, point: int) -> int:
-        if point >= CODE_POINTS:
-            return self.id(self.spellings[point - CODE_POINTS][1])
-        character = chr(point)
-        if character in self.also:
+    def _lowered(self, text: str) -> str:
+        return text if self.keep_case else text.replace("İ", "i").lower()  # Python would add a combining dot
+
+    def _letter_at(self, point: int) -> str:
+        return self._lowered(chr(point)) if point < CODE_POINTS else self.spellings[point - CODE_POINTS][1]
+
+    def _new_id(self, character: str) -> int:
+        if len(character) > 1 or character in self.also:
             return self.id(character)
         category = unicodedata.category(character)
         # Soft hyphens, joiners and variation selectors only say how to draw a word, and do not end it.
@@ -130,9 +135,9 @@ def parse_alphabet(alphabet: str | Sequence[str]) -> tuple[set[str], list[str]]:
     if isinstance(alphabet, str) and letters == names and len(letters) == 1:
         word = alphabet.lower()
         if word.isascii() and word.isalpha() and len(word) < 13 and [*word] != sorted(word):
-            common = ["latin", "cyrillic", "greek", "arabic", "hebrew", "devanagari", "japanese"]
+            nearest = [*difflib.get_close_matches(word, _SCRIPTS, n=1, cutoff=0.8), "latin"][0]
             raise LabError(
-                f"data.alphabet={alphabet} is no script. {suggest(word, [*common, *_SCRIPTS], len(common))} "
+                f"data.alphabet={alphabet} is not the name of a script, such as {nearest}. "
                 f"To keep just these letters, write data.alphabet=[{','.join(dict.fromkeys(alphabet))}]."
             )
         letters = [*letters[0]]

@@ -37,7 +37,7 @@ class Char2VecSettings(ModelSettings):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Char2VecDataSettings(DataSettings):
-    dataset: Literal["sample", "shakespeare", "seinfeld"] = "sample"
+    dataset: Literal["sample", "sitcom", "shakespeare", "seinfeld"] = "sample"
     format: Literal["auto", "text", "raw", "counts", "lexicon"] = "auto"
     columns: Annotated[list[str | int], _columns_rule] | None = None  # of a list, by heading or by number from 1
     multigraphs: Annotated[list[str], _multigraphs_rule] | None = None  # letters such as sz

@@ -105,7 +105,9 @@ class Corpus:
                 ids = ids.compress(is_letter | np.roll(is_letter, 1))  # so that spacing does not change the splits
                 if not len(ids):
                     continue
-                self.example = self.example or self._example(max(chunk[:300].split(), key=self._interest, default=""))
+                if not self.example:
+                    words = chunk[len(chunk) // 2 :][:300].split()
+                    self.example = self._example(max(words[1:-1] or words, key=self._interest, default=""))
                 for split, part in (stretches.deal(ids, ids == BOUNDARY) if name == "all" else {name: ids}).items():
                     self.splits[split].add(part)
                     # Ever fewer chunks of a long text lend passages, which keeps memory flat.
@@ -151,7 +153,7 @@ class Corpus:
             self.read_as += f" (its frequencies times {first.scale:.4g})"
         at = max(range(min(len(first.words), 30)), key=lambda at: self._interest(first.words[at]))
         self.example = self._example(first.words[at], layout)
-        self.example += f", {first.counts[at]:,} times" * (layout.count is not None)
+        self.example += f", {first.counts[at]:,} times" * int(first.counts[at] > 1)
         if rows := [row for each in everything for row in each.left_out]:
             lacking = "pronunciation" if self.are_sounds else "word and count"
             self.left_out.append(f"rows without a {lacking} ({len(rows):,}, such as line {rows[0].line}, {rows[0]})")

@@ -24,7 +24,7 @@ class Counts:
         for distance, pairs in enumerate(self.pairs, 1):
             if distance > 1:  # a letter whose word has ended counts no more
                 first = first * (padded[distance - 1 :][: len(ids)] != BOUNDARY)
-            codes = np.multiply(first, size, dtype=np.int64)
+            codes = np.multiply(first, size, dtype=np.int16 if size**2 < 2**15 else np.int64)
             codes += padded[distance:][: len(ids)]
             codes, tallies = _tally(codes if passages is None else codes + passages * size**2, weights)
             rows, a, b = np.unravel_index(codes, (pairs.shape[0], size, size))

@@ -19,6 +19,7 @@ from lab.models.char2vec import phonetics
 Columns = Sequence[str | int] | None
 
 SAMPLE = 200  # lines from each end of a file's first chunk tell its layout
+MAX_MEGABYTES = 250  # a list is held whole, and takes about fifteen times its size in memory
 MAX_TOTAL = 10**15  # occurrences; sums of more are not exact in float64
 NAMES = {"counts": "a frequency list", "lexicon": "a pronouncing dictionary"}
 _EXAMPLES = {"counts": "'the 1234'", "lexicon": "'abet AH0 B EH1 T', 'abet /əˈbɛt/'"}
@@ -29,7 +30,8 @@ _SOUNDS_ALONE = (["ipa"], ["pronunciation"], ["transcription"])
 _OTHER_HEADING = re.compile(r"\b(rank|rang|id|index|year|length|score|rating|zipf|log|cumulative)\b|^lg")
 _COMMENT = re.compile(r"\s*(;;;|##|(#|//|%)( |$))")
 _REMARK = re.compile(r"\s(#|;;|//).*")
-_NUMBER = re.compile(r"\d[\d.,'’_\s]*([eE][-+]?\d+)?%?")
+_NUMBER = re.compile(r"\(?\d[\d.,'’_\s]*([eE][-+]?\d+)?%?\)?")
+_SPACE_IN_NUMBER = re.compile(r"[\xa0\u2009\u202f](?<=\d.)(?=\d{3}\b)")
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Layout:
     count: int | None
     header: Row | None
     width: int
+    start: int = 0  # the first line of entries; a title above it may hold a number too
     fits: Callable[[str], object] = bool  # knows a pronunciation from a title or a heading
     enclosed: bool = False  # pronunciations stand in slashes or brackets
     spaced: bool = False  # and their sounds are set apart by spaces
@@ -72,7 +75,7 @@ def read_word_list(path: Path, format: str, columns: Columns, encoding: str) -> 
         sample, separator = Table(path, table.format, table.rows[: 2 * SAMPLE], table.unit), "\t"
     else:
         sample, separator = _sample(path, encoding)
-    layout = _find_layout(_Columns(sample, columns), separator, format) if sample.rows else None
+    layout = _find_layout(_Columns(sample, separator, columns), format) if sample.rows else None
     if layout is None:
         if format == "auto" and columns is None and not (table and table.unit == "row"):  # a sheet is never text
             return None
@@ -81,7 +84,7 @@ def read_word_list(path: Path, format: str, columns: Columns, encoding: str) -> 
     if table:
         rows: Iterable[tuple[int, list[str]]] = ((row.line, row.cells) for row in table.rows)
     else:
-        lines = _lines(read_chunks([path], encoding))
+        lines = _lines(_within_limit(path, read_chunks([path], encoding)))
         rows = _split(enumerate(lines, 1), _splitter(separator, layout))
     return _read_rows(rows, layout, sample, strict_width=separator != " ")
 
@@ -90,10 +93,18 @@ def read_word_list(path: Path, format: str, columns: Columns, encoding: str) -> 
 # millions of lines.
 
 
+def _within_limit(path: Path, chunks: Iterable[str]) -> Iterator[str]:
+    stored, unpacked = path.stat().st_size, 0
+    for chunk in chunks:
+        if max(stored, unpacked := unpacked + len(chunk)) > MAX_MEGABYTES * 2**20:
+            raise LabError(f"{path} holds more than {MAX_MEGABYTES} MB, the limit for a list. Drop its rarest words.")
+        yield chunk
+
+
 def _lines(chunks: Iterable[str]) -> Iterator[str]:
     rest = ""
     for chunk in chunks:
-        *lines, rest = (rest + chunk).split("\n")
+        *lines, rest = _SPACE_IN_NUMBER.sub("", rest + chunk).split("\n")
         yield from lines
 
 
@@ -122,7 +133,7 @@ def _sample(path: Path, encoding: str) -> tuple[Table, str]:
     numbered = numbered[:SAMPLE] + numbered[SAMPLE:][-SAMPLE:]
     body = [line.strip() for _, line in _below_titles(numbered)]
     padded = any("\t\t" in line for line in body) and _nearly_all(len(re.split("\t+", line)) == 2 for line in body)
-    separators = {"\t": "\t", ";": ";", "|": r"\|", ",": r"^\S*,|\D,|,\D"}  # not the comma of "the 1,234"
+    separators = {"\t": "\t", ";": ";", "|": r"\|", ":": r"^[^\s:,]+:\d+$", ",": r"^\S*,|\D,|,\D"}  # not "a 1,234"
     found = (each for each, sign in separators.items() if _nearly_all(re.search(sign, line) for line in body))
     separator = " " if padded else next(found, " ")
     rows = [_row(number, cells) for number, cells in _split(numbered, _splitter(separator))]
@@ -151,10 +162,10 @@ def _nearly_all(results: Iterable[object]) -> bool:
 class _Columns:
     """The cells of a file's sample, in the columns that `data.columns` names or else in all."""
 
-    def __init__(self, table: Table, columns: Columns) -> None:
-        self.table, self.are_named = table, columns is not None
+    def __init__(self, table: Table, separator: str, columns: Columns) -> None:
+        self.table, self.separator, self.are_named = table, separator, columns is not None
         header, places = table.find_columns(columns) if columns is not None else (None, [])
-        self.header = header = header or _find_header(table)
+        self.header = header = header or _find_header(table, separator)
         self.rows = table.rows[table.rows.index(header) + 1 :] if header else _below_titles(table.rows)
         self.width = len(header.cells) if header else statistics.mode(len(row.cells) for row in self.rows)
         self.cells = {at: [row.cell(at) for row in self.rows] for at in places or range(min(self.width, 50))}
@@ -163,21 +174,21 @@ class _Columns:
         self.texts = [at for at, cells in self.cells.items() if at not in self.numbers and any(cells)]
 
 
-def _find_layout(sample: _Columns, separator: str, format: str) -> Layout | None:
-    if not sample.texts or (len(sample.rows) < 3 and format == "auto" and not sample.header and not sample.are_named):
+def _find_layout(sample: _Columns, format: str) -> Layout | None:
+    if not sample.texts or (format == "auto" and sample.separator == " " and sample.width > 30):  # paragraphs
         return None
-    lexicon = _lexicon_layout(sample, separator, format == "lexicon") if format != "counts" else None
+    lexicon = _lexicon_layout(sample, format == "lexicon") if format != "counts" else None
     layout = lexicon if lexicon or format == "lexicon" else _counts_layout(sample, format == "counts")
     unfit = [at for at, name in sample.headings.items() if _is_count_heading(name) and at not in sample.numbers]
-    if not layout and unfit and separator != " " and sample.header:
+    if not layout and unfit and sample.separator != " " and sample.header:
         raise sample.table.error(
             f"the column {sample.header.cell(unfit[0])!r} does not hold numbers. Mend it, or use data.format=text."
         )
     return layout
 
 
-def _lexicon_layout(sample: _Columns, separator: str, is_certain: bool) -> Layout | None:
-    first, last = sample.texts[0], sample.texts[-1]
+def _lexicon_layout(sample: _Columns, is_certain: bool) -> Layout | None:
+    first, last, separator = sample.texts[0], sample.texts[-1], sample.separator
     candidates = {at: sample.cells[at] for at in [*sample.texts[1:], first]}
     if separator == " ":  # all that follows the word, and a variant's number or probability
         start = next(at for at in itertools.count(first + 1) if at not in sample.numbers)
@@ -186,7 +197,7 @@ def _lexicon_layout(sample: _Columns, separator: str, is_certain: bool) -> Layou
         candidates = {start: [" ".join(row.cells[start:]) for row in sample.rows]}
     headed = [at for at in candidates if _SOUND_HEADING.search(sample.headings[at])]
     # Prose may start with any two words.
-    is_certain |= bool(headed) and (separator != " " or sample.width == 1 or sample.headings[0] in _WORD_HEADINGS)
+    is_certain |= bool(headed) and (separator != " " or sample.width <= 2)
     is_certain |= sample.are_named and first != last
 
     signs = {}
@@ -195,7 +206,9 @@ def _lexicon_layout(sample: _Columns, separator: str, is_certain: bool) -> Layou
         spellings = [] if at == first == last else sample.cells[last if at == first else first]
         signs[at] = _sign_of_sounds(candidates[at], spellings)
     at = next((at for at in signs if signs[at]), next(iter(signs)))
-    if not (signs[at] or is_certain):
+    spaced = signs[at] is phonetics.is_arpabet or phonetics.are_spaced(candidates[at])
+    is_prose = not spaced and len(" ".join(candidates[at]).split()) > 4 * len(sample.rows)
+    if not signs[at] and (is_prose or not is_certain):
         return None
     counts = [each for each in sample.numbers if sample.are_named or _is_count_heading(sample.headings[each])]
     return Layout(
@@ -206,7 +219,7 @@ def _lexicon_layout(sample: _Columns, separator: str, is_certain: bool) -> Layou
         width=at + 1 if separator == " " else sample.width,
         fits=signs[at] or bool,
         enclosed=_nearly_all(map(phonetics.ENCLOSED.search, candidates[at])),
-        spaced=signs[at] is phonetics.is_arpabet or phonetics.are_spaced(candidates[at]),
+        spaced=spaced,
     )
 
 
@@ -220,13 +233,17 @@ def _counts_layout(sample: _Columns, is_certain: bool) -> Layout | None:
     is_regular = _nearly_all(len(row.cells) == sample.width for row in sample.rows) and sample.width <= 6
     is_terse = sum(len(cell.split()) for column in cells.values() for cell in column) <= 3.5 * size
     is_certain |= any(_is_count_heading(sample.headings[at]) for at in sample.numbers)
-    if not (is_certain or (word in varied and is_regular and is_terse)):
+    if not (is_certain or (word in varied and is_regular and is_terse and size >= 3)):
         return None
     count = _count_column(sample, is_certain)
-    return None if count is None else Layout("counts", word, count, sample.header, sample.width)
+    if count is None:
+        return None
+    whole = (row for row in sample.table.rows if all(_NUMBER.fullmatch(row.cell(at)) for at in sample.numbers))
+    start = 0 if sample.header else next((row.line for row in whole if len(row.cells) == sample.width), 0)
+    return Layout("counts", word, count, sample.header, sample.width, start)
 
 
-def _find_header(table: Table) -> Row | None:
+def _find_header(table: Table, separator: str) -> Row | None:
     """Words such as "count" and "phone" are entries too, so one usual heading does not make a header."""
     top = table.rows[:20]
     for row, below in itertools.pairwise(top):
@@ -237,11 +254,16 @@ def _find_header(table: Table) -> Row | None:
         is_first = row is table.first_wide_row()
         if len(headings) < 2:
             fits = row is top[0] and headings in _SOUNDS_ALONE and bool(phonetics.IPA_SIGN.search(str(top)))
-        elif any(map(_NUMBER.fullmatch, below.cells)) and len(row.cells) >= len(below.cells):
-            fits = is_first or has_words or has_counts
+        elif row.line == 0:  # the keys of JSON
+            fits = True
+        elif any(map(_NUMBER.fullmatch, below.cells)):
+            is_as_wide = len(row.cells) == len(below.cells) or (len(row.cells) > len(below.cells) and separator != " ")
+            fits = is_as_wide and (is_first or has_words or has_counts)
         else:
             has_sounds = any(map(_SOUND_HEADING.search, headings[headings[1] not in _WORD_HEADINGS :]))
-            fits = (has_sounds and (is_first or has_words)) or (is_first and has_words and has_counts)
+            fits = (has_sounds and (is_first or has_words)) or (
+                is_first and has_words and has_counts and separator != " "
+            )
         if fits:
             return row
     return None
@@ -264,13 +286,13 @@ def _sign_of_sounds(cells: list[str], spellings: list[str]) -> Callable[[str], o
     if not spellings or not _nearly_all(cells):
         return None
     ipa, ipa_in_spellings = (sum(bool(phonetics.IPA_SIGN.search(each)) for each in side) for side in (cells, spellings))
-    if has_ipa and ipa >= len(cells) / 4 and ipa_in_spellings <= ipa / 20:
+    sizes = np.array([[len(cell), len(word)] for cell, word in zip(cells, spellings, strict=True)])
+    grow_together = len({*spellings}) >= 10 and sizes.std(axis=0).all() and np.corrcoef(sizes.T)[0, 1] > 0.6
+    # Where spelling follows sound, as in Spanish, few transcriptions need a letter of the IPA's own.
+    if has_ipa and ipa >= len(cells) / (20 if grow_together else 4) and ipa_in_spellings <= ipa / 20:
         return lambda cell: not cell.istitle() or phonetics.IPA_SIGN.search(cell)
-    # Any other symbols are short, and a longer word has more of them.
-    sizes = np.array([[len(cell.split()), len(word)] for cell, word in zip(cells, spellings, strict=True)])
-    are_short = phonetics.are_spaced(cells) and _nearly_all(len(symbol) <= 4 for symbol in text.split())
-    if len({*spellings}) >= 10 and are_short and sizes.std(axis=0).all() and np.corrcoef(sizes.T)[0, 1] > 0.6:
-        return lambda cell: all(len(symbol) <= 5 for symbol in cell.split())
+    if grow_together and phonetics.are_spaced(cells) and _nearly_all(len(symbol) <= 4 for symbol in text.split()):
+        return lambda cell: all(len(symbol) <= 5 for symbol in cell.split())  # SAMPA and the like
     return None
 
 
@@ -299,19 +321,20 @@ def _count_column(sample: _Columns, is_certain: bool) -> int | None:
 def _read_rows(rows: Iterable[tuple[int, list[str]]], layout: Layout, sample: Table, strict_width: bool) -> WordList:
     found, numbers = WordList(layout), []
     is_lexicon, header = layout.format == "lexicon", layout.header or Row(0, [])
-    for line, cells in itertools.dropwhile(lambda row: row[0] <= header.line and layout.header, rows):
+    title = header.cell(layout.word)
+    for line, cells in itertools.dropwhile(lambda row: layout.header and row[0] <= header.line, rows):
         word = cells[layout.word].strip() if layout.word < len(cells) else ""
         number = "1" if layout.count is None else cells[layout.count].strip() if layout.count < len(cells) else ""
         if is_lexicon:
             word = _REMARK.sub("", word) if "#" in word or ";" in word or "//" in word else word
-            if (not found.words or line < 30 or word == header.cell(layout.word)) and not layout.fits(word):
+            if word == title or ((line < 30 or not found.words) and not layout.fits(word)):
                 word = ""
             elif layout.enclosed and (word[:1] != "/" or word[-1] != "/"):
                 word = " ".join(phonetics.ENCLOSED.findall(word))
         elif len(cells) > layout.width and strict_width and word and len(_row(line, cells).cells) > layout.width:
             remedy = "Put a cell that holds the separator in quotation marks."
             raise sample.error(f"has more than {layout.width} cells. {remedy}", _row(line, cells))
-        if word and (number.isdecimal() or _NUMBER.fullmatch(number)):
+        if word and line >= layout.start and (number.isdecimal() or _NUMBER.fullmatch(number)):
             found.words.append(word)
             numbers.append(number)
         elif (row := _row(line, cells)).cells and row.cells != header.cells:  # a header recurs in joined files
@@ -339,7 +362,7 @@ def _read_rows(rows: Iterable[tuple[int, list[str]]], layout: Layout, sample: Ta
 def _parse(numbers: list[str]) -> np.ndarray:
     """A point or comma sets thousands apart if it can do so throughout the column. What is no number becomes NaN."""
     text = "\n".join(numbers)
-    text = re.sub(r"[^\S\n]|['’_%]", "", text) if not text.replace("\n", "").isdecimal() else text
+    text = re.sub(r"[^\S\n]|['’_%()]", "", text) if not text.replace("\n", "").isdecimal() else text
     for mark in ",.":
         if mark in text and not re.search(rf"\{mark}(?!\d{{3}}(?![\deE]))|(^0|\d{{4}})\{mark}", text, re.MULTILINE):
             text = text.replace(mark, "")
