@@ -165,7 +165,9 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
         defining = np.flatnonzero(~is_usage)
         meanings = self._directions(train.pieces, train.terms, defining)
         if is_usage.any():  # a mean of their own, so that many messages do not drown what an emoji shows
-            meanings += self._directions(train.pieces, train.terms, np.flatnonzero(is_usage))
+            uses = torch.from_numpy(np.bincount(train.terms[is_usage], minlength=len(self.rows))).float()
+            trust = (uses / 16).sqrt().clamp(max=2.5)[:, None]
+            meanings += trust * self._directions(train.pieces, train.terms, np.flatnonzero(is_usage))
         if isinstance(self.features, SentenceFeatures):
             # Read together, descriptions settle each other's sense: "mouse" beside "click" or beside "rodent".
             lists: dict[int, list[str]] = {}
@@ -279,7 +281,7 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
         listed = (pair for split in findable for pair in splits[split] if is_small or pair.is_name)
         entries = ((self.rows[pair.term], pair.description, pair.is_name) for pair in listed if pair not in corpus.uses)
         vocabulary["keywords"] = keywords.build(
-            (entry for entry in entries if not is_toned[entry[0]]), vocabulary.get("keywords")
+            (entry for entry in entries if not is_toned[entry[0]]), vocabulary["names"], vocabulary.get("keywords")
         )
         kept = np.flatnonzero(is_new & ~is_toned[train.terms])
         if isinstance(self.features, SentenceFeatures) and is_small and len(kept):

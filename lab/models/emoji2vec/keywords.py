@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 
 NAME, KEYWORD = 1.0, 0.4  # an entry's weight; a word of a name has its share of the name's
-LONGEST = 3  # words in a keyword
-# Beside a cosine similarity, for an entry that equals the query, that completes a word, and that mends a non-word.
-EQUAL, COMPLETED, MENDED = 0.3, 0.4, 1.0
+LONGEST = 5  # words in a keyword
+# What an entry's weight counts for, beside a cosine similarity.
+EQUAL = 0.3  # it is the query
+COMPLETED = 0.6  # it begins with the query
+MENDED = 1.0  # it completes or corrects a query that is no word, and so has no meaning to go by
+CONTAINED = 0.2  # it stands inside the query; for each of its words
+POPULAR = 0.04  # the weight of the log prior: of the terms with one keyword, the common one is meant
 
+_COLUMNS = "texts", "terms", "weights", "is_name"
 _BETWEEN_WORDS = re.compile(r"_|^:(?=\S+:$)|(?<=\w):$|(?<=\w)(?:-(?=\w)|[:,](?= ))")
 _WORD = re.compile(r"[^\W\d_]{2,}(?:'\w+)?")
 
@@ -23,55 +28,75 @@ def normalised(text: str) -> str:
     return " ".join(_BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFC", text).casefold().replace("’", "'")).split())
 
 
-def build(described: Iterable[tuple[int, str, bool]], earlier: dict[str, Any] | None = None) -> dict[str, Any]:
-    """The sorted tables of `Keywords`, from each term's row with a description and whether that is its name."""
-    weights: dict[tuple[str, int], float] = {}
+def build(
+    described: Iterable[tuple[int, str, bool]], names: list[str], earlier: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """The sorted tables of `Keywords`, from each term's row with a description and whether that is a name.
+
+    `names` has each term's main name. Its other names are aliases.
+    """
+    entries: dict[tuple[str, int], tuple[float, bool]] = {}
     words: Counter[str] = Counter()
     if earlier:
-        entries = zip(earlier["texts"], earlier["terms"].tolist(), strict=True)
-        weights.update(zip(entries, earlier["weights"].tolist(), strict=True))
+        texts, terms, weights, is_names = (np.asarray(earlier[key], object) for key in _COLUMNS)
+        entries.update(zip(zip(texts, terms, strict=True), zip(weights, is_names, strict=True), strict=True))
         words.update(dict(zip(earlier["words"], earlier["word_counts"].tolist(), strict=True)))
     for row, description, is_name in described:
         text = normalised(description)
-        words.update(dict.fromkeys(_WORD.findall(text), 3 if is_name else 1))
         parts = text.split()
+        words.update(dict.fromkeys(_WORD.findall(text), 3 if is_name else 1))
         found = {text: KEYWORD} if len(parts) <= LONGEST else {}
         if is_name:
-            found = {part: 0.99 * NAME / len(parts) for part in parts} | {text: NAME}
+            whole = NAME if text == normalised(names[row]) else KEYWORD
+            found = {part: whole / len(parts) for part in parts} | {text: whole}
         for entry, weight in found.items():
-            weights[entry, row] = max(weight, weights.get((entry, row), 0))
-    ordered = sorted(weights)
+            before, was_name = entries.get((entry, row), (0, False))
+            entries[entry, row] = max(weight, before), was_name or (is_name and entry == text)
+    ordered = sorted(entries)
     return {
         "texts": [text for text, _ in ordered],
         "terms": np.array([row for _, row in ordered], np.int32),
-        "weights": np.array([weights[entry] for entry in ordered], np.float32),
+        "weights": np.array([entries[entry][0] for entry in ordered], np.float32),
+        "is_name": np.array([entries[entry][1] for entry in ordered], bool),
         "words": sorted(words),
         "word_counts": np.array([words[word] for word in sorted(words)], np.int32),
     }
 
 
 class Keywords:
-    def __init__(self, tables: dict[str, Any], is_word: Callable[[str], bool]) -> None:
+    def __init__(self, tables: dict[str, Any], log_prior: np.ndarray, is_word: Callable[[str], bool]) -> None:
         """`is_word` knows the language's words beyond those of the descriptions."""
-        self.texts, self.terms, self.weights = tables["texts"], tables["terms"], tables["weights"]
+        self.texts, self.terms, self.weights, self.is_name = (tables[key] for key in _COLUMNS)
         self.words, self.word_counts, self.is_word = tables["words"], tables["word_counts"], is_word
+        self.popularity = POPULAR * (log_prior - log_prior.min())
 
     def named(self, text: str) -> np.ndarray:
-        """The terms that have this name."""
+        """The terms that have this name or alias."""
         at = _starting(self.texts, text, whole=True)
-        return self.terms[at][self.weights[at] == NAME]
+        return self.terms[at][self.is_name[at]]
 
-    def scores(self, text: str, terms: int) -> np.ndarray:
-        """For each term, how well one of its entries equals, completes or corrects the text."""
-        is_broken = bool(self._non_words(text))
-        at = _starting(self.texts, text)
-        typed = len(text) / np.fromiter(map(len, self.texts[at]), np.float32)  # the share of each entry
-        fit = np.where(typed == 1, EQUAL, np.sqrt(typed) * (MENDED if is_broken else COMPLETED))
-        scores = np.zeros(terms, np.float32)
-        np.maximum.at(scores, self.terms[at], fit * self.weights[at])
-        for place, edits in _nearest(text, self.texts) if is_broken else ():
-            row = self.terms[place]
-            scores[row] = max(scores[row], MENDED * (1 - edits / len(text)) ** 2 * self.weights[place])
+    def scores(self, text: str) -> np.ndarray:
+        """For each term, how well its best entry matches the text."""
+        scores, words = np.zeros_like(self.popularity), text.split()
+
+        def match(at: Any, fit: Any) -> None:
+            np.maximum.at(scores, self.terms[at], fit * self.weights[at])
+
+        begun = _starting(self.texts, text)
+        typed = np.sqrt(len(text) / np.fromiter(map(len, self.texts[begun]), np.float32))  # the share of each entry
+        if self._non_words(text):
+            match(begun, MENDED * typed)
+            for place, edits in _nearest(text, self.texts):
+                match(place, MENDED * (1 - edits / len(text)) ** 2)
+            scores += self.popularity * (scores > 0)
+        else:
+            match(begun, COMPLETED * typed)
+        for length in range(2, min(len(words), LONGEST + 1)):  # an idiom or a name inside a longer text
+            for start in range(min(len(words) - length + 1, 50)):
+                inner = _starting(self.texts, " ".join(words[start : start + length]), whole=True)
+                match(inner, CONTAINED * length * length / len(words))
+        equal = _starting(self.texts, text, whole=True)
+        scores[self.terms[equal]] = EQUAL * self.weights[equal] + self.popularity[self.terms[equal]]
         return scores
 
     def readings(self, text: str) -> list[str]:

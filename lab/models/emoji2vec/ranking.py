@@ -7,10 +7,10 @@ import numpy as np
 from lab.core.vectors import unit
 
 NEAREST = 0.3  # the weight of a term's nearest descriptions, beside that of its own vector
-SOFTNESS = 0.05  # of the maximum over them, so that several near ones count for more than one
+SOFTNESS = 0.09  # of the maximum over them, so that several near ones count for more than one
 UNSEEN = 0.5  # the count of a term that nobody is known to use
 # The weight of the log prior by the query's length in words. A word names a thing; a message leaves more open.
-PRIOR = {1: 0.005, 2: 0.015, 3: 0.03, 6: 0.06}
+PRIOR = {1: 0.005, 2: 0.015, 3: 0.025, 6: 0.045}
 
 
 class Ranker:

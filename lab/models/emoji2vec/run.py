@@ -12,7 +12,7 @@ from lab.core.vectors import Matches, Query, UnknownToken, unit
 from lab.formats.emoji import bare
 from lab.models.emoji2vec import keywords, word_index
 from lab.models.emoji2vec.features import Lexicon
-from lab.models.emoji2vec.ranking import Ranker
+from lab.models.emoji2vec.ranking import Ranker, log_prior
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred
 from lab.models.emoji2vec.variants import Variants, Wish, split_query, tone_of
 from lab.models.emoji2vec.vocabulary import description_key, feature_width, terms_of
@@ -54,11 +54,11 @@ class EmojiRun(ModelRun):
             meaning, wish = split_query(keywords.normalised(text))
             text = text if meaning == keywords.normalised(text) else meaning
 
-        tiers = self._tiers(text)
+        tiers = self._tiers(text, is_shortcode := typed.startswith(":"))
         if text != typed:  # "old woman" is a name, although "old person" is one too
-            tiers = np.maximum(tiers, 1.5 * self._tiers(typed))
+            tiers = np.maximum(tiers, 1.5 * self._tiers(typed, is_shortcode))
         if typed in self:
-            tiers[self.index(typed)] = 4
+            tiers[self.index(typed)] = 9
         scores = self._scores(text, bool(tiers.any())).astype(float) + TIER * tiers
         # A toned emoji stands for its group only where it alone has the text.
         asked = {variants.base[row]: row for row in np.flatnonzero(variants.is_toned & (tiers > tiers[variants.plain]))}
@@ -87,19 +87,20 @@ class EmojiRun(ModelRun):
         plus, minus = ([unit(self[q]) if isinstance(q, str) else q for q in side] for side in (plus, minus))
         return self._lexicon.most_similar(plus, minus, topn)
 
-    def _tiers(self, text: str) -> np.ndarray:
+    def _tiers(self, text: str, is_shortcode: bool) -> np.ndarray:
         """For each term: 2 if the text is its name, 1 if it is another of its descriptions, and else 0."""
         key, names, tiers = description_key(text), self.snapshot.metadata["name"], np.zeros(len(self))
         described = np.r_[terms_of(self.vocabulary["learned"], key), terms_of(self.vocabulary["held_out"], key)]
         tiers[described] = 1
-        tiers[self._keywords.named(keywords.normalised(text))] = 2
-        tiers[[row for row in described if description_key(names[row]) == key]] = 2.1  # ahead of another's alias
+        tiers[[row for row in described if description_key(names[row]) == key]] = 2
+        if is_shortcode:  # :cat: is 🐱, although "cat" is the name of 🐈
+            tiers[self._keywords.named(keywords.normalised(text))] += 2
         return tiers
 
     def _scores(self, text: str, is_known: bool) -> np.ndarray:
         """By meaning, for the best reading of the text, plus by letters."""
         plain = keywords.normalised(text)
-        readings, by_letters = [text, *self._keywords.readings(plain)], self._keywords.scores(plain, len(self))
+        readings, by_letters = [text, *self._keywords.readings(plain)], self._keywords.scores(plain)
         if "centre" in self.vocabulary:
             pieces = centred(np.stack([*map(self._sentence_encoder.query, readings)]), self.vocabulary["centre"])
         elif any(found := [*map(self._lexicon.find, readings)]) or is_known or by_letters.any():
@@ -150,7 +151,8 @@ class EmojiRun(ModelRun):
     @cached_property
     def _keywords(self) -> keywords.Keywords:
         is_word = self._sentence_encoder.knows if "centre" in self.vocabulary else self._lexicon.__contains__
-        return keywords.Keywords(self.vocabulary.get("keywords") or keywords.build(()), is_word)
+        tables = self.vocabulary.get("keywords") or keywords.build((), [])  # format 1 has none
+        return keywords.Keywords(tables, log_prior(self.vocabulary), is_word)
 
     @cached_property
     def _sentence_encoder(self) -> SentenceEncoder:

@@ -130,6 +130,10 @@ class Variants:
         def fit(row: int) -> tuple[bool, bool, float]:
             term, plain = self.terms[row], self.plain[row]
             has_gender = not wish.gender or gender_of(self.terms[plain]) == wish.gender
-            return tone_of(term) == wish.tone, has_gender, scores[plain] + 0.1 * (plain == base)
+            return (
+                tone_of(term) == wish.tone,
+                has_gender,
+                scores[plain] - 0.1 * self.terms[plain].count(ZWJ) + 0.1 * (plain == base),
+            )
 
         return max(np.flatnonzero(self.base == base).tolist(), key=fit)
