@@ -15,7 +15,7 @@ from lab.reporting.entries import Entry, settings, typed_keys
 
 T = TypeVar("T")
 WIDTH = "model.encoding_dim"
-METRICS_IN_A_TABLE = 7  # more would not fit a printed page
+METRICS_IN_A_TABLE = 8  # more would not fit a printed page
 _NO_SETTING = re.compile(  # keys that do not change what a run learns
     r"(data_dir|code_dir|checkpoint_seconds|tags|logger|callbacks\.(projector|samples)|model\.monitor_mode"
     r"|trainer\.(enable_progress_bar|log_every_n_steps))(\.|$)"

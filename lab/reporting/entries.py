@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from lab.core.config import Config, flatten
 from lab.core.errors import LabError
 from lab.core.metrics import direction
 from lab.runs import checkpoints
-from lab.runs.folders import RunFolder
+from lab.runs.folders import RunFolder, find_checkpoint
 from lab.runs.run import Run, load
 
 _LOADING = re.compile(r"batch|workers|pin_memory|prefetch|shuffle|drop_last|seed|path|dir")
@@ -23,6 +25,7 @@ class Entry:
     config: Config = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)  # of the best checkpoint so far
     progress: dict[str, Any] = field(default_factory=dict)  # of the last checkpoint
+    examples: dict[str, np.ndarray] = field(default_factory=dict)  # by metric, each held-out example's result
     task: Hashable = None  # metrics are comparable only between runs for which this is equal
     width: int = 0
     problem: str | None = None
@@ -36,11 +39,14 @@ class Entry:
             entry.metrics = folder.metrics()
             if briefly and (folder.finished or not folder.last.exists()):
                 return entry
-            run = entry.open()
-            entry.config = run.config | entry.config  # config.yaml is the newer of the two
-            entry.metrics, entry.progress = entry.metrics or run.metrics, run.progress
-            entry.task = run.fingerprint, run.task, len(run), hash(frozenset(run)), _outside_data(entry.config)
-            entry.width = entry.settings.get("model.encoding_dim") or run.matrix.shape[1]
+            keys = "config", "progress", "examples", "snapshot", "fingerprint", "task"
+            best = checkpoints.read(find_checkpoint(folder.path), *keys)  # not its weights, which take longer
+            entry.config = best["config"] | entry.config  # config.yaml is the newer of the two
+            entry.progress, entry.examples, snapshot = best["progress"], best["examples"], best["snapshot"]
+            entry.metrics = entry.metrics or entry.progress["metrics"]
+            vocabulary = hash(frozenset(snapshot["tokens"]))
+            entry.task = best["fingerprint"], best["task"], vocabulary, _outside_data(entry.config)
+            entry.width = entry.settings.get("model.encoding_dim") or snapshot["vectors"].shape[1]
             if folder.last.exists():
                 entry.progress = checkpoints.read(folder.last, "progress")["progress"]
         except (LabError, OSError) as error:

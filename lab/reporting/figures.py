@@ -87,8 +87,8 @@ def set_title(axes: Axes, *lines: str) -> None:
     axes.set_title("\n".join(textwrap.fill(line, int(room), max_lines=3) for line in lines if line))
 
 
-def shortened(text: str, most: int = 28) -> str:
-    return text if len(text) <= most else f"{text[: most - 7]}…{text[-6:]}"
+def shortened(text: str, most: int = 28, ending: int = 6) -> str:
+    return text if len(text) <= most else f"{text[: most - ending - 1]}…{text[len(text) - ending :]}"
 
 
 def text_width(text: str) -> float:

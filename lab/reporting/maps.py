@@ -77,7 +77,7 @@ class Map:
         axes.set(xlim=(0, canvas[0]), ylim=(0, canvas[1]))
 
         # The scale is for glyphs, and would leave little room for the names that stand in for them.
-        labels = [figures.shortened(spell(*each)) for each in zip(self.labels[:MAX_LABELS], self.names, strict=False)]
+        labels = [figures.shortened(text, ending=0) for text in map(spell, self.labels[:MAX_LABELS], self.names)]
         widths = [figures.text_width(label) + (0.1 if len(label) == 1 else 0.3) for label in labels]
         font *= self.scale if statistics.median(widths) < 2 else 1
         low, high = self.places.min(axis=0), self.places.max(axis=0)

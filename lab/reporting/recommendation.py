@@ -170,7 +170,7 @@ class Answer:
     def _examples(self, setting: Setting, best: Setting) -> tuple[np.ndarray, np.ndarray] | None:
         """The result for each held-out example as a mean over the seeds, and the examples' counts."""
         metric = self.group.metric
-        found = [entry.open().examples for entry in setting.entries if entry.has(metric)]
+        found = [entry.examples for entry in setting.entries if entry.has(metric)]
         # A perplexity is no mean. A small change in it is that of the loss, times the perplexity.
         name, scale = ("val/loss", best.mean(metric)) if metric == "val/perplexity" else (metric, 1)
         if any(name not in each or each[name].shape != found[0][name].shape for each in found):
