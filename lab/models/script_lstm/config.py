@@ -20,15 +20,17 @@ BY_SIZE: dict[str, tuple[float, ...]] = {
     "max_epochs": (10, 5, 2, 2, 1),
     "batch_size": (16, 48, 64, 128, 128),
     "hidden_dim": (192, 256, 256, 384, 512),
-    "context_span": (0, 60, 60, 60, 60),
     "dropout": (0.45, 0.2, 0.0, 0.0, 0.0),
     "weight_decay": (1.4, 0.5, 0.3, 0.1, 0.03),
 }
+CONTEXT_SPAN, CONTEXT_FROM = 60, 150_000  # on fewer training tokens, context features only overfit
 LEARNING_RATE = 0.025
-GRAIN = {"max_epochs": 1, "batch_size": 16, "hidden_dim": 64, "context_span": 60}
+GRAIN = {"max_epochs": 1, "batch_size": 16, "hidden_dim": 64}
 
 
 def by_size(key: str, tokens: int) -> float:
+    if key == "context_span":
+        return CONTEXT_SPAN if tokens >= CONTEXT_FROM else 0
     value = float(np.interp(np.log(tokens), np.log(TOKENS), BY_SIZE[key]))
     return GRAIN[key] * round(value / GRAIN[key]) if key in GRAIN else round(value, 2)
 

@@ -16,7 +16,7 @@ LONGEST_ECHO = 8  # tokens that may repeat an earlier passage; so no loop goes o
 REPEATED_PAIR, RECENT = 0.2, 150  # the factor on a word that has followed the last token within so many tokens
 NEWCOMER = 0.2  # the factor on a speaker who joins a scene, for each one in it beyond the first
 # For a token that the corpus has after the last one, and after the last two: a factor, and the power of its rarity.
-NGRAMS = ((30.0, 0.1), (4.0, 0.7))
+NGRAMS = ((30.0, 0.25), (4.0, 0.7))
 
 
 class Constraints:
