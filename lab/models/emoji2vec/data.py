@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -131,6 +131,8 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
         if "train" in splits and (can_tie and self.is_glossary if model.tied is None else model.tied):
             self.means = self._means()
             self.examples["train"] = self.examples["train"].thinned(MOST_TIED_PAIRS)
+            self.train_pairs = self.train_pairs[:MOST_TIED_PAIRS]  # from here on only their number matters
+            self.corpus = replace(self.corpus, splits={}, glossaries=[])
         return vocabulary
 
     def batches(self, split: str, rng: np.random.Generator) -> Sequence[Batch]:
@@ -156,7 +158,7 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
             learned[learned == terms[at, None]] = -1  # a pair must not vouch for itself
             return examples.pieces(at % count), terms[at], labels[at], learned, at % count
 
-        return Batches(np.flatnonzero(terms >= 0), int(np.clip(SCORES_AT_ONCE // len(self.rows), 64, 128)), build)
+        return Batches(np.flatnonzero(terms >= 0), int(np.clip(SCORES_AT_ONCE // len(self.rows), 32, 128)), build)
 
     def starting_vectors(self) -> Tensor:
         """Where the training descriptions put each term, (terms, width)."""

@@ -62,6 +62,10 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         table[: len(earlier)] = earlier  # terms that are new since then keep their start
         super().load_weights(weights | {name: table}, vocabulary)
 
+    def teardown(self, stage: str) -> None:
+        if isinstance(self.net, TiedNet) and stage == "test":
+            self.net.forget_table()
+
     def task(self) -> str:
         return f"{self.scorer}, ranked as in search"
 
@@ -149,12 +153,12 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         ranker = Ranker(
             vectors.cpu().numpy(), self.vocabulary, None if projection is None else projection.cpu().numpy()
         )
-        for start in range(0, len(texts), 64):
-            block = descriptions[start : start + 64].detach().float()
+        for start in range(0, len(texts), 32):
+            block = descriptions[start : start + 32].detach().float()
             if isinstance(scorer, Dense):
                 scores = scorer.every(block.to(self.device), vectors).detach().float().cpu().numpy()
             else:
-                scores = ranker(block.cpu().numpy(), texts[start : start + 64])
+                scores = ranker(block.cpu().numpy(), texts[start : start + 32])
             yield from map(self.variants.merged, scores)
 
     @torch.no_grad()

@@ -51,6 +51,8 @@ class TiedNet(nn.Module):
     """
 
     means: Tensor
+    points: Tensor
+    projected_by: Tensor
     threshold: Tensor
 
     def __init__(self, terms: int, width: int, dim: int, dropout: float) -> None:
@@ -59,7 +61,9 @@ class TiedNet(nn.Module):
         self.encoder.projection = nn.Linear(width, dim, bias=False)
         self.register_buffer("means", torch.zeros(terms, width, dtype=torch.float16))
         self.register_buffer("threshold", torch.zeros(()))
-        self._latest = torch.empty(0), torch.empty(0)  # a projection, and the whole table under it
+        # The whole table is kept for as long as the projection stays the same.
+        self.register_buffer("points", torch.empty(terms, dim), persistent=False)
+        self.register_buffer("projected_by", torch.full((dim, width), torch.nan), persistent=False)
 
     def table(self, rows: Tensor | None = None) -> Tensor:
         projection = self.encoder.projection
@@ -67,19 +71,23 @@ class TiedNet(nn.Module):
         weight = projection.weight
         if rows is not None or torch.is_grad_enabled():
             return self.scorer.points(projection(self.means[slice(None) if rows is None else rows].to(weight.dtype)))
-        if self._latest[0].device != weight.device or not torch.equal(self._latest[0], weight):
-            self._latest = torch.empty(0), weight.new_empty(len(self.means), len(weight))
+        if not torch.equal(self.projected_by, weight):
             with torch.autocast(weight.device.type, enabled=False):
-                for block in torch.arange(len(self.means), device=weight.device).split(4096):
-                    self._latest[1][block] = self.table(block)
-            self._latest = weight.clone(), self._latest[1]
-        return self._latest[1]
+                for means, points in zip(self.means.split(4096), self.points.split(4096), strict=True):
+                    points.copy_(self.scorer.points(projection(means.to(weight.dtype))))
+            self.projected_by.copy_(weight)
+        return self.points
+
+    def forget_table(self) -> None:
+        """Frees its memory, since new pages take none until they are written."""
+        self.points = torch.empty_like(self.points)
+        self.projected_by.fill_(torch.nan)
 
     @torch.no_grad()
     def start_from(self, vectors: Tensor) -> None:
         projection = self.encoder.projection
         assert isinstance(projection, nn.Linear)
-        self.means.copy_(vectors)
+        self.means = vectors.half()
         if projection.in_features == projection.out_features:
             nn.init.eye_(projection.weight)
         else:
