@@ -45,6 +45,10 @@ def main() -> None:
     except (LabError, OSError) as error:
         note(f"lab: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except ModuleNotFoundError as error:
+        if error.name not in ("torch", "lightning", "hydra", "scipy", "rich", "jinja2"):
+            raise
+        sys.exit(f"lab: This install answers only queries, and lacks {error.name}. Install the whole lab for the rest.")
     except Stopped as stop:
         note(str(stop))
         sys.exit(128 + stop.signum)

@@ -35,6 +35,15 @@ def test_the_readme(command):
         exec(code, {})
 
 
+def test_the_tutorial(command):
+    shutil.copy(ROOT / "data/sample.txt", "book.txt")
+    printed = "".join(command(*words).stdout for words in commands("docs/tutorial.md"))
+    for quoted in blocks("docs/tutorial.md", "text"):
+        assert re.search(re.sub(r"0\\\.\d+", r"0\\.00\\d+", re.escape(quoted.strip())), printed)
+    assert Path("outputs/widths/figures/metric.pdf").exists()
+    assert Path("letters.csv").read_text().count("\n") == 27
+
+
 def test_adding_a_model(command):
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copytree(ROOT / "data", "data", ignore=lambda _, names: set(names) - {"sample.txt"})

@@ -44,3 +44,21 @@ def test_an_installed_lab_needs_nothing_from_the_checkout(source, tmp_path, desc
         "trainer.max_epochs=1",
     )
     assert len(list(Path("outputs").rglob("metrics.json"))) == 5
+
+
+@pytest.mark.package
+def test_a_server_answers_without_torch(tmp_path, trained):
+    venv.create("env", with_pip=True)
+    install = ["env/bin/pip", "install", "-q", "-c", ROOT / "constraints.txt"]
+    subprocess.run([*install, "-r", ROOT / "requirements-queries.txt"], check=True)
+    subprocess.run([*install, "--no-deps", wheel(tmp_path)], check=True)
+    assert not list(Path("env").glob("lib/*/site-packages/torch"))
+
+    def lab(verb, model, *arguments):
+        return subprocess.run(["env/bin/lab", verb, trained(model).folder, *arguments], capture_output=True, text=True)
+
+    assert len(lab("similar", "char2vec", "a").stdout.splitlines()) == 10
+    assert "🐶" in lab("search", "emoji2vec", "pupy dog", "--top", "1").stdout
+    assert lab("generate", "script_lstm", "TEO:").stdout.startswith("TEO:")
+    assert lab("export", "script_lstm", "words.txt").returncode == 0
+    assert "answers only queries" in lab("resume", "char2vec").stderr

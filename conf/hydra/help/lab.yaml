@@ -11,7 +11,7 @@ template: |
   == Groups (group=option) ==
 
   $APP_CONFIG_GROUPS
-  dataset: sample, shakespeare, seinfeld (texts); unicode, emoji2vec (emoji)
+  dataset: sample, sitcom, shakespeare, seinfeld (texts); usage, unicode, emoji2vec (emoji)
 
   == Config (key=value) ==
 
