@@ -39,11 +39,7 @@ class Progress(Callback):
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         record = self.record
         record.parameters = sum(weight.numel() for weight in module.parameters() if weight.requires_grad)
-        limits = (
-            (trainer.max_epochs or 0) * trainer.num_training_batches,
-            trainer.max_steps * trainer.accumulate_grad_batches,
-        )
-        record.total = int(min((limit for limit in limits if 0 < limit < math.inf), default=0))
+        record.total = _total_batches(trainer)
         self.started = time.perf_counter() - record.seconds
         self.bar = tqdm(
             desc=self.title,
@@ -85,3 +81,13 @@ class Progress(Callback):
 
     def on_exception(self, *_: Any, **__: Any) -> None:
         self.bar.close()
+
+
+def _total_batches(trainer: Trainer) -> int:
+    """By the limit that comes first, or 0 if that is not known. An epoch's last step may have fewer batches."""
+    batches, size, steps = trainer.num_training_batches, trainer.accumulate_grad_batches, trainer.max_steps
+    if batches == math.inf:
+        return max(0, steps * size)
+    epochs, rest = divmod(steps, math.ceil(batches / size))
+    limits = (trainer.max_epochs or 0) * batches, (epochs * batches + rest * size) * (steps > 0)
+    return int(min((limit for limit in limits if limit > 0), default=0))

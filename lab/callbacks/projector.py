@@ -13,6 +13,7 @@ import torch
 from google.protobuf import text_format
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities.seed import isolate_rng
 from tensorboard.plugins.projector.projector_config_pb2 import EmbeddingInfo, ProjectorConfig
 from torch.utils.tensorboard import FileWriter, summary
 
@@ -58,16 +59,16 @@ class Projector(Callback):
         if step == 0:  # what an earlier fit left in this folder is of another model
             (self.folder / CONFIG).unlink(missing_ok=True)
         if not (self.folder / CONFIG).exists():
-            add_snapshot(self.folder, _snapshot(pl_module), step)
+            add_snapshot(self.folder, take_snapshot(pl_module), step)
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any, **__: Any) -> None:
         if self.folder and self.due and trainer.global_step >= self.due[0]:
             self.due = [each for each in self.due if each > trainer.global_step]
-            add_snapshot(self.folder, _snapshot(pl_module), trainer.global_step)
+            add_snapshot(self.folder, take_snapshot(pl_module), trainer.global_step)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.folder and self.final:
-            _add_whole(self.folder, _snapshot(pl_module), "final", trainer.global_step)
+            _add_whole(self.folder, take_snapshot(pl_module), "final", trainer.global_step)
 
 
 def publish(
@@ -117,8 +118,15 @@ def _announce(folder: Path, name: str | None) -> None:
 
 
 @torch.no_grad()
-def _snapshot(module: LightningModule) -> Snapshot:
-    return Snapshot.of(module)
+def take_snapshot(module: LightningModule) -> Snapshot:
+    """In evaluation mode, since `embedding()` may run layers with dropout, and without drawing on training's chance."""
+    modes = {part: part.training for part in module.modules()}
+    try:
+        with isolate_rng(include_cuda=False):
+            return Snapshot.of(module.eval())
+    finally:
+        for part, training in modes.items():
+            part.training = training
 
 
 def _listed(folder: Path) -> list[EmbeddingInfo]:

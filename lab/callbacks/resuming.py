@@ -1,5 +1,6 @@
 """What Lightning's own resume gets wrong or leaves out."""
 
+import math
 import random
 import time
 from pathlib import Path
@@ -11,14 +12,26 @@ from lightning import Callback, Trainer
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from lab.core.errors import LabError
 from lab.training.ranks import Ranks
 from lab.training.trainers import at_epoch_end, set_logger_step
 
 
 class StepLimit(Callback):
-    """Makes training end with a validation, and keeps `max_steps` from costing an epoch on resume."""
+    """Makes training end where it is now configured to, and with a validation."""
+
+    def __init__(self, ended: bool = False) -> None:
+        """A run that has `ended` is only set up and restored, as its module may need before it is tested."""
+        self.ended = ended
+
+    def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+        self.patience = {each: each.patience for each in trainer.early_stopping_callbacks}
 
     def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        for callback, patience in self.patience.items():  # a checkpoint has put the old one back
+            callback.patience = patience
+        if self.ended:
+            _stop(trainer)
         # Given both limits, Lightning restores a finished epoch as an unfinished one.
         self.max_steps = trainer.max_steps
         if trainer.ckpt_path:
@@ -27,14 +40,25 @@ class StepLimit(Callback):
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         trainer.fit_loop.epoch_loop.max_steps = self.max_steps
         self.resumed = trainer.ckpt_path is not None and len(trainer.optimizers) == 1
+        for config in trainer.lr_scheduler_configs:
+            steps = getattr(config.scheduler, "total_steps", math.inf)
+            if config.interval == "step" and steps < trainer.estimated_stepping_batches < math.inf:
+                raise LabError(
+                    f"{type(config.scheduler).__name__} ends after {steps:,} steps, before this run would. "
+                    "Lower trainer.max_epochs, or start a new schedule from a run's weights with init_from=RUN."
+                )
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         last_epoch_ends = trainer.current_epoch + 1 == trainer.max_epochs and trainer.is_last_batch
         if last_epoch_ends or 0 < self.max_steps <= trainer.global_step:
-            trainer.should_stop, trainer.fit_loop.min_epochs, trainer.fit_loop.epoch_loop.min_steps = True, 0, None
+            _stop(trainer)
         if self.resumed and not (batch_idx + 1) % trainer.accumulate_grad_batches:
             set_logger_step(trainer, trainer.global_step - 1)
             self.resumed = False
+
+
+def _stop(trainer: Trainer) -> None:
+    trainer.should_stop, trainer.fit_loop.min_epochs, trainer.fit_loop.epoch_loop.min_steps = True, 0, None
 
 
 class EpochState(Callback):

@@ -1,5 +1,6 @@
 """The training script: build what a config names, fit it, and finish its folder."""
 
+import copy
 import io
 import json
 import os
@@ -9,7 +10,14 @@ from typing import Any
 
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint, ProgressBar
+from lightning.pytorch.callbacks import (
+    Checkpoint,
+    EarlyStopping,
+    ModelCheckpoint,
+    ProgressBar,
+    StochasticWeightAveraging,
+    WeightAveraging,
+)
 from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
 from lightning.pytorch.utilities.seed import isolate_rng
 
@@ -32,6 +40,8 @@ from lab.runs.snapshot import Snapshot
 from lab.training import evaluation, hardware, nodes, trainers
 from lab.training.module import LabModule
 
+ONLY_FOR_FITTING = Checkpoint | Progress | ProgressBar | WeightAveraging
+
 
 def fit(folder: RunFolder, config: Config, start: Path | None, processes: int = 1, leads: bool = True) -> None:
     """Take one process's part in a run that goes on from `start`, or begins. Only the leader writes to the folder."""
@@ -43,13 +53,9 @@ def fit(folder: RunFolder, config: Config, start: Path | None, processes: int = 
             recovery.check_continuation(start, config, fingerprint)
         progress = Progress(config["model"]["monitor"])
         arguments = _trainer_arguments(folder, config, start, progress, exact)
-        users_callbacks = [
-            each for each in arguments["callbacks"] if not isinstance(each, Checkpoint | Progress | ProgressBar)
-        ]
 
-        def describe() -> Config:
-            with torch.no_grad():
-                snapshot = vars(Snapshot.of(module))
+        def describe(checkpoint: Config) -> Config:
+            snapshot = vars(_snapshot(module, checkpoint))
             measured = {"task": module.task(), "examples": module.examples} if exact else {"task": "", "examples": {}}
             stored = {"config": config, "fingerprint": fingerprint, "progress": vars(progress.record)}
             return {"format_version": FORMAT_VERSION, "snapshot": snapshot, **measured, **stored}
@@ -60,16 +66,31 @@ def fit(folder: RunFolder, config: Config, start: Path | None, processes: int = 
             recovery.put_in_order(folder, config, start)
             provenance.record(folder, config, str(trainer.strategy.root_device), trainer.world_size, trainer.precision)
             _start_logging(trainer, config, start, cleanup)
-        if not (start and recovery.has_ended(start, config)):
-            # A `setup` that splits its data at random must split it the same way for the test.
-            with hardware.tuned(), isolate_rng(include_cuda=False):
-                trainer.fit(module, datamodule=data, ckpt_path=start, weights_only=True)
+        # A `setup` that splits its data at random must split it the same way for the test.
+        with hardware.tuned(), isolate_rng(include_cuda=False):
+            trainer.fit(module, datamodule=data, ckpt_path=start, weights_only=True)
         if torch.distributed.is_available() and torch.distributed.is_initialized():
             trainer.strategy.barrier()
             torch.distributed.destroy_process_group()
         if leads:
-            tester = trainers.for_evaluation(arguments | {"callbacks": users_callbacks}, exact)
-            _finish(folder, config, tester, module, data, sharded=trainer.world_size > 1 and not exact)
+            kept = [each for each in arguments["callbacks"] if not isinstance(each, ONLY_FOR_FITTING)]
+            tester = trainers.for_evaluation(arguments | {"callbacks": kept}, exact)
+            # Validation saw one process's share of an outside model's data, or tuned weights that were not saved.
+            again = (trainer.world_size > 1 and not exact) or any(
+                isinstance(c, WeightAveraging) for c in arguments["callbacks"]
+            )
+            _finish(folder, config, tester, module, data, validate=again)
+
+
+def _snapshot(module: Any, checkpoint: Config) -> Snapshot:
+    """Of the weights that are being saved. Under weight averaging those are not the module's own."""
+    if "current_model_state" not in checkpoint:
+        return projector.take_snapshot(module)
+    own = copy.deepcopy(module.state_dict())
+    module.load_state_dict(checkpoint["state_dict"])
+    snapshot = copy.deepcopy(projector.take_snapshot(module))
+    module.load_state_dict(own)
+    return snapshot
 
 
 def _prepared(config: Config, start: Path | None) -> tuple[Any, Any]:
@@ -104,7 +125,13 @@ def _trainer_arguments(
         folder.path, progress, model["monitor_mode"], config["checkpoint_seconds"] if exact else None
     )
     return arguments | {
-        "callbacks": [StepLimit(), *callbacks, progress, *([] if exact else [EpochState()]), saving],
+        "callbacks": [
+            StepLimit(bool(start and recovery.has_ended(start, config))),
+            *callbacks,
+            progress,
+            *([] if exact else [EpochState()]),
+            saving,
+        ],
         "logger": [_logger(key, node, folder) for key, node in config["logger"].items()] or False,
         "enable_progress_bar": has_bar,
         "default_root_dir": folder.path,
@@ -113,7 +140,11 @@ def _trainer_arguments(
 
 def _callback(name: str, node: Config, folder: RunFolder, model: Config) -> Callback:
     key, defaults = f"callbacks.{name}", {}
-    if isinstance(kind := nodes.target(node, key), type) and issubclass(kind, EarlyStopping | ModelCheckpoint):
+    if (kind := nodes.target(node, key)) is StochasticWeightAveraging:
+        raise LabError(
+            f"{key} would average the weights only after the last checkpoint. Use Lightning's WeightAveraging."
+        )
+    if isinstance(kind, type) and issubclass(kind, EarlyStopping | ModelCheckpoint):
         monitor = node.get("monitor") or (model["monitor"] if issubclass(kind, EarlyStopping) else None)
         mode = model["monitor_mode"] if monitor == model["monitor"] else direction(monitor or "") or "min"
         defaults = {"monitor": monitor, "mode": mode}
@@ -159,19 +190,18 @@ class _InheritWeights(Callback):
             module.load_state_dict(torch.load(self.ancestor.checkpoint, "cpu", weights_only=True)["state_dict"])
         except RuntimeError as error:
             raise LabError(f"The weights of init_from do not fit this model: {' '.join(str(error).split())}") from error
-        if Snapshot.of(module).tokens != self.ancestor.tokens:
+        if projector.take_snapshot(module).tokens != self.ancestor.tokens:
             raise LabError("The rows of init_from are those of other tokens than this model's. Train it afresh.")
 
 
-def _finish(folder: RunFolder, config: Config, tester: Trainer, module: Any, data: Any, sharded: bool) -> None:
-    """`sharded` says that validation saw only one process's share of the data, and must be done again."""
+def _finish(folder: RunFolder, config: Config, tester: Trainer, module: Any, data: Any, validate: bool) -> None:
     if not folder.best.exists():  # it never validated, or the best one was damaged
         storage.write(folder.best, folder.last.read_bytes())
     run = load(folder.best)
     run.config = config  # newer than the checkpoint's if the run has been trained further
     step = checkpoints.read(folder.best, "global_step")["global_step"]
     trainers.set_logger_step(tester, step)
-    validate = (sharded or not run.metrics) and config["trainer"].get("limit_val_batches") != 0
+    validate = (validate or not run.metrics) and config["trainer"].get("limit_val_batches") != 0
     run.metrics = run.metrics | evaluation.measure(tester, module, data, folder.best, validate)
     save_map(run)
     for callback in tester.callbacks:  # type: ignore[attr-defined]

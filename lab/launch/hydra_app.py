@@ -257,7 +257,7 @@ def explained(error: Exception) -> LabError:
         return LabError(f"{error.full_key} has no value. Give it one, as in {error.full_key}=...")
     if isinstance(error, MissingConfigException) and error.options:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
-        return LabError(f"There is no {group}={option}. {suggest(option, error.options)}")
+        return LabError(f"There is no {group}={option}. {suggest(option, error.options)} Your own need --config-dir.")
     if isinstance(error, OverrideParseException):
         return LabError(f"{error.override!r} is not an override. Write key=value, with no space round the '='.")
     if isinstance(cause, OmegaConfBaseException) and str(error).startswith("Could not override"):

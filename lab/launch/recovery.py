@@ -12,7 +12,7 @@ from lab.core.errors import LabError, note
 from lab.launch import inheritance
 from lab.runs import checkpoints
 from lab.runs.checkpoints import is_whole
-from lab.runs.folders import RunFolder
+from lab.runs.folders import RunFolder, folder_of
 
 LIMITS = ("max_epochs", "max_steps", "max_time")
 
@@ -21,6 +21,8 @@ def starting_point(folder: RunFolder, config: Config) -> Path | None:
     present = [path for path in (folder.last, folder.best) if path.exists()]
     for path in present:
         if is_whole(path):
+            if path == folder.best and _cannot_go_on(path):
+                return named_start(config)
             if path != present[0]:
                 note(f"{present[0]} is truncated or corrupted. Going on from {path.name}.")
             return path
@@ -31,12 +33,21 @@ def starting_point(folder: RunFolder, config: Config) -> Path | None:
     return named_start(config)
 
 
+def _cannot_go_on(checkpoint: Path) -> bool:
+    """An outside model goes on only from an epoch's end, or it would meet some samples twice and others never."""
+    stored = checkpoints.read(checkpoint, "epoch_state", "loops")
+    epochs = stored["loops"]["fit_loop"]["epoch_progress"]["total"]
+    return stored["epoch_state"] is not None and epochs["processed"] < epochs["started"]
+
+
 def named_start(config: Config) -> Path | None:
     if config["ckpt_path"] is None:
         return None
     checkpoints.verify(path := Path(config["ckpt_path"]))
     if checkpoints.read(path, "callbacks")["callbacks"] is None:
         raise LabError(f"{path} holds only weights, and no optimiser. Start afresh from them with init_from=")
+    if _cannot_go_on(path):
+        note(f"{path} is from within an epoch. The rest of that epoch is drawn anew, so some samples may come twice.")
     return path
 
 
@@ -134,7 +145,7 @@ def put_in_order(folder: RunFolder, config: Config, start: Path | None) -> None:
 def _best_so_far(start: Path) -> Path | None:
     """The best.ckpt beside a checkpoint if it is of the same history, else the checkpoint itself if it has a score."""
     ours = checkpoints.read(start, "progress")["progress"]
-    sibling = start.with_name("best.ckpt")
+    sibling = folder_of(start).best
     if sibling.exists() and is_whole(sibling):
         history = checkpoints.read(sibling, "progress")["progress"]["history"]
         if history == ours["history"][: len(history)]:

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lab.core import storage
 from lab.core.config import Config, key_of
@@ -26,7 +27,9 @@ class Plan:
     @classmethod
     def read(cls, sweep: Path) -> "Plan":
         try:
-            stored = json.loads((sweep / SWEEP_PLAN).read_bytes())
+            stored = json.loads(
+                (sweep / SWEEP_PLAN).read_bytes(), object_hook=lambda node: dict(node.get("_items_", node))
+            )
             plan = cls(stored["swept"])
             for number, config in enumerate(stored["jobs"]):
                 plan.add(migrate_config(config), stored["links"][number] if "links" in stored else {})
@@ -36,7 +39,7 @@ class Plan:
         return plan
 
     def write(self, sweep: Path) -> None:
-        storage.write(sweep / SWEEP_PLAN, json.dumps(asdict(self), indent=1))
+        storage.write(sweep / SWEEP_PLAN, json.dumps(_keys_kept(asdict(self)), indent=1))
 
     def add(self, config: Config, links: Config, name: str | None = None) -> None:
         name = name or self.name_for(config)
@@ -67,6 +70,14 @@ def not_started(sweep: Path) -> list[tuple[RunFolder, Config]]:
             started.append(set(plan.swept_overrides(job.config())))
     jobs = zip((RunFolder(sweep / name) for name in plan.names), plan.jobs, strict=True)
     return [(job, each) for job, each in jobs if not job.holds_run and set(plan.swept_overrides(each)) not in started]
+
+
+def _keys_kept(tree: Any) -> Any:
+    """JSON would turn a key such as a class's number into text, so such a dict is stored as its items."""
+    if isinstance(tree, dict):
+        kept = {key: _keys_kept(value) for key, value in tree.items()}
+        return kept if all(isinstance(key, str) for key in kept) else {"_items_": list(kept.items())}
+    return list(map(_keys_kept, tree)) if isinstance(tree, list) else tree
 
 
 def _safe(name: str) -> str:

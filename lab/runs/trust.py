@@ -1,8 +1,8 @@
 """Whose code runs. A stored config may name only what the lab ships, unless this user's lab wrote it."""
 
 import hashlib
-import json
 import os
+import pprint
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -51,7 +51,7 @@ def require(stored: Config, config: Config, trusted: bool, written_as: Config | 
 
 def _record(config: Config) -> Path:
     """Not in the run, which anybody can edit, nor in the cache, which is shared and deleted."""
-    digest = hashlib.sha256(json.dumps(config, sort_keys=True, default=repr).encode()).hexdigest()
+    digest = hashlib.sha256(pprint.pformat(config, width=10**9).encode()).hexdigest()
     return Path(os.environ.get("LAB_STATE") or platformdirs.user_state_dir("embedding-lab"), "configs", digest)
 
 

@@ -49,7 +49,11 @@ class LabData(LightningDataModule, ABC):
         """One pass over "train", "val" or "test": always as many batches, and all chance drawn from `rng`."""
 
     def setup(self, stage: str) -> None:
-        self.read(self.trainer and self.trainer.lightning_module, fine_tuning=stage == "fit")
+        module: Any = self.trainer and self.trainer.lightning_module
+        if hasattr(module, "vocabulary") and hasattr(module, "prepare"):  # a callback's `setup` may want the network
+            module.prepare(self, fine_tuning=stage == "fit")
+        else:
+            self.read()
 
     def read(self, model: Any = None, fine_tuning: bool = False) -> None:
         """Load the data once, and again for a model that was trained on another vocabulary."""

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning import LightningDataModule, LightningModule, Trainer, seed_everything
+from lightning.pytorch.callbacks import LambdaCallback
 from lightning.pytorch.utilities.model_helpers import is_overridden
 from lightning.pytorch.utilities.seed import isolate_rng
 
@@ -55,7 +56,8 @@ def measure(trainer: Trainer, module: Any, data: Any, checkpoint: Path | None, v
             with isolate_rng(include_cuda=False):  # so that each stage's `setup` splits the data alike
                 for results in stage(module, datamodule=data, ckpt_path=checkpoint, verbose=False) or ():
                     metrics |= results
-            checkpoint = None
+            if isinstance(module, LabModule):  # another module's `setup` may build a new network for each stage
+                checkpoint = None
     return metrics
 
 
@@ -71,6 +73,10 @@ def evaluate(run: Run, config: Config, file: Path | None) -> Metrics:
             raise LabError("Only the built-in models can be evaluated on another file. Leave FILE out.")
         if not file and fingerprint(config, data) != run.fingerprint:
             raise LabError("The corpus has changed since this run, so its test split is gone. Name a file.")
+        if not exact:  # its `setup` may act only for fitting, so start to fit, and stop before the first step
+            halt = LambdaCallback(on_fit_start=lambda trainer, _: setattr(trainer, "should_stop", True))
+            with isolate_rng(include_cuda=False):
+                trainers.for_evaluation({"callbacks": [halt]}, exact).fit(module, datamodule=data)
         trainer = trainers.for_evaluation({}, exact)
         metrics = measure(trainer, module, data, None if exact else run.checkpoint, not file and not run.metrics)
     return {name: value for name, value in metrics.items() if name.startswith("test")} or metrics or run.metrics

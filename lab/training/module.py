@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
 from lab.core.config import Config, map_leaves
-from lab.core.errors import LabError
+from lab.core.errors import LabError, note
 from lab.runs.migration import migrate_checkpoint
 from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch, LabData, Vocabulary, global_seed
@@ -41,7 +41,7 @@ class LabModule(LightningModule, ABC):
         self.seed, self.ranks = global_seed(), Ranks()
         self.monitor, self.monitor_mode = "val/loss", "min"  # for a plateau scheduler
         self.vocabulary: Vocabulary = {}
-        self.batches_done, self.total_steps = 0, math.inf
+        self.batches_done, self.total_batches = 0, math.inf
         self.hidden_state: Tensor | None = None  # (rows, ...), from one batch to the next; None as evaluation starts
         self.examples: dict[
             str, np.ndarray
@@ -118,12 +118,15 @@ class LabModule(LightningModule, ABC):
             self.load_weights(weights, earlier)
 
     def setup(self, stage: str) -> None:
-        if not isinstance(data := self.trainer.datamodule, LabData):  # type: ignore[attr-defined]
+        if not isinstance(self.trainer.datamodule, LabData):  # type: ignore[attr-defined]
             raise LabError(
                 f"{type(self).__name__} takes its vocabulary from its own DataModule. Pass that to the Trainer."
             )
         self.ranks = Ranks(self.trainer.global_rank, self.trainer.world_size)
-        self.prepare(data, fine_tuning=stage == "fit")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, such as weight averaging makes, leaves out the data, which leads to the whole Trainer."""
+        return super().__getstate__() | {"data": None, "ranks": Ranks()}
 
     def _note_settings(self) -> None:
         # Only plain values, so that loading a checkpoint never builds an object that it names.
@@ -142,29 +145,44 @@ class LabModule(LightningModule, ABC):
         if self.scheduler is None:
             scheduler, interval = _OwnSchedule(optimizer, self._factor), "step"
         else:
-            scheduler = _built(self.scheduler, "model.scheduler", optimizer, **self._plateau_mode())
+            scheduler = _built(self.scheduler, "model.scheduler", optimizer, **self._scheduler_defaults(optimizer))
             interval = self.scheduler_interval
         schedule = {"scheduler": scheduler, "interval": interval}
         if isinstance(scheduler, ReduceLROnPlateau):
             schedule |= {"interval": "epoch", "monitor": self.monitor, "strict": False}
         return {"optimizer": optimizer, "lr_scheduler": schedule}
 
-    def _plateau_mode(self) -> Config:
-        named = self.scheduler.get("_target_", "") if isinstance(self.scheduler, dict) else ""
-        return {"mode": self.monitor_mode} if named.endswith("Plateau") else {}
+    def _scheduler_defaults(self, optimizer: Optimizer) -> Config:
+        node = self.scheduler if isinstance(self.scheduler, dict) else {}
+        if node.keys() & {"max_lr", "base_lr"}:
+            note("model.scheduler has rates of its own, which take the place of model.lr.")
+        if node.get("_target_", "").endswith("OneCycleLR"):
+            steps = {} if "epochs" in node else {"total_steps": int(self.trainer.estimated_stepping_batches)}
+            return {"max_lr": [group["lr"] for group in optimizer.param_groups], **steps}
+        return {"mode": self.monitor_mode} if node.get("_target_", "").endswith("Plateau") else {}
+
+    @property
+    def share_done(self) -> float:
+        """Of the whole schedule, by whichever of the Trainer's limits comes first."""
+        by_steps = self.global_step / self.trainer.max_steps if self.trainer.max_steps > 0 else 0
+        return min(1, max(by_steps, self.batches_done / self.total_batches))
 
     def _factor(self, step: int) -> float:
-        return self.schedule(step / self.total_steps) if self.total_steps < math.inf else 1.0
+        has_end = self.total_batches < math.inf or self.trainer.max_steps > 0
+        return self.schedule(self.share_done) if has_end else 1.0
 
     def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
         if not isinstance(scheduler, ReduceLROnPlateau):  # Lightning would step that one after the checkpoint is saved
             scheduler.step()
 
     def on_train_start(self) -> None:
-        self.total_steps = self.trainer.estimated_stepping_batches
+        epochs = self.trainer.max_epochs or -1
+        self.total_batches = epochs * self.trainer.num_training_batches if epochs > 0 else math.inf
+        if self.global_step == 0:  # a module may be fitted more than once
+            self.batches_done = 0
         for config in self.trainer.lr_scheduler_configs:
             if isinstance(config.scheduler, _OwnSchedule):
-                config.scheduler.go_to(self.global_step)
+                config.scheduler.update()
 
     def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
         if self.trainer.training:
@@ -251,10 +269,9 @@ class LabModule(LightningModule, ABC):
 class _OwnSchedule(LambdaLR):
     """It has no state, so a finished run that is given more epochs rejoins the longer schedule and learns again."""
 
-    def go_to(self, step: int) -> None:
-        self.last_epoch = step
+    def update(self) -> None:
         for group, rate in zip(self.optimizer.param_groups, self.base_lrs, strict=True):
-            group["lr"] = rate * self.lr_lambdas[0](step)
+            group["lr"] = rate * self.lr_lambdas[0](self.last_epoch)
 
     def state_dict(self) -> dict[str, Any]:
         return {}
@@ -264,4 +281,7 @@ class _OwnSchedule(LambdaLR):
 
 
 def _built(setting: Any, key: str, first: Any, **defaults: Any) -> Any:
+    if isinstance(setting, dict) and "schedulers" in setting:  # SequentialLR and ChainedScheduler
+        inner = [_built(each, key, first) for each in setting["schedulers"]]
+        return instantiate(setting | {"schedulers": inner, "optimizer": first, "_partial_": False}, key)
     return setting(first, **defaults) if callable(setting) else instantiate(setting, key, first, **defaults)

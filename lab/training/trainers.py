@@ -59,7 +59,7 @@ REFUSED = {
 class AtomicIO(TorchCheckpointIO):
     """Writes whole files of plain data. Each gets the lab's keys from `describe`, whichever callback saves it."""
 
-    def __init__(self, describe: Callable[[], Config] = dict) -> None:
+    def __init__(self, describe: Callable[[Config], Config] = dict) -> None:
         self.describe = describe
 
     def save_checkpoint(self, checkpoint: Config, path: Any, storage_options: Any = None) -> None:
@@ -71,7 +71,7 @@ class AtomicIO(TorchCheckpointIO):
                 with suppress(LabError):  # an object among them is built again from the config
                     checkpoint[key][name] = _plain(value)
         content = io.BytesIO()  # torch hides a full disk behind an error of its own
-        torch.save(_plain(checkpoint | self.describe()), content)
+        torch.save(_plain(checkpoint | self.describe(checkpoint)), content)
         for target in (*(storage_options or ()), Path(path)):
             storage.write(target, content.getbuffer())
 
@@ -113,7 +113,7 @@ def arguments_from(config: Config) -> Config:
     return arguments
 
 
-def for_fitting(arguments: Config, processes: int, describe: Callable[[], Config], exact: bool) -> Trainer:
+def for_fitting(arguments: Config, processes: int, describe: Callable[[Config], Config], exact: bool) -> Trainer:
     """`processes` on this machine fit the run, and each calls this. `exact` is for the lab's base classes."""
     chosen = hardware.choose(arguments["accelerator"], arguments["devices"], arguments["strategy"])
     nodes = int(os.environ["WORLD_SIZE"]) // processes if TorchElasticEnvironment.detect() else 1
@@ -144,7 +144,7 @@ def for_evaluation(arguments: Config, exact: bool) -> Trainer:
     return _trainer({"logger": False, "enable_progress_bar": False} | kept | ours)
 
 
-def _trainer(arguments: Config, describe: Callable[[], Config] = dict) -> Trainer:
+def _trainer(arguments: Config, describe: Callable[[Config], Config] = dict) -> Trainer:
     plugins = arguments.get("plugins") or []
     plugins = plugins if isinstance(plugins, list) else [plugins]
     if any(isinstance(plugin, CheckpointIO | ClusterEnvironment) for plugin in plugins):
@@ -183,6 +183,8 @@ def unobtrusive() -> Iterator[None]:
             for log in levels:
                 log.setLevel(logging.CRITICAL)
             yield
+        except ModuleNotFoundError as error:  # as a stock callback raises it for an optional package
+            raise LabError(error) from error
         except (ValueError, MisconfigurationException) as error:  # some are found only once the batches are counted
             if isinstance(error, ValueError) and "`val_check_interval`" not in str(error):
                 raise

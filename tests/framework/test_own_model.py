@@ -44,6 +44,32 @@ class Noisy(Speakers):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": plateau, "monitor": "val/loss"}}
 
 
+class Rebuilt(Speakers):
+    def setup(self, stage):
+        vars(self)["_modules"].pop("net", None)
+        super().setup(stage)
+
+
+class OnlyForFitting(Speakers):
+    def setup(self, stage):
+        if stage == "fit":
+            super().setup(stage)
+
+    def configure_optimizers(self):
+        optimizer = super().configure_optimizers()
+        cycle = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.1, self.trainer.estimated_stepping_batches)
+        return [optimizer], [{"scheduler": cycle, "interval": "step"}]
+
+
+class Dropped(Speakers):
+    def __init__(self, encoding_dim, lr, weights):
+        super().__init__(encoding_dim, lr)
+        self.dropout, self.weight = torch.nn.Dropout(0.5), weights[0]
+
+    def embedding(self):
+        return self.names, self.dropout(self.net[0].weight)
+
+
 class Marker(Callback):
     def __init__(self, text="built"):
         Path("marker").write_text(text)
@@ -193,3 +219,34 @@ def test_shipped_nodes_need_no_trust_unless_their_arguments_differ(tiny, as_anot
     with pytest.raises(LabError, match="CSVLogger"):
         lab.resume("changed", ["trainer.max_epochs=5"])
     lab.resume("changed", ["trainer.max_epochs=5", "~logger.csv"])
+
+
+def test_the_test_split_is_measured_on_the_trained_weights(own):
+    run = lab.train([*own, "model._target_=variants.Rebuilt", "trainer=cpu", "trainer.devices=2"])
+    assert run.metrics["test/loss"] == pytest.approx(run.metrics["val/loss"], abs=0.5)
+
+
+def test_a_module_that_is_set_up_only_for_fitting_is_finished_and_evaluated(own):
+    first = lab.train([*own, "model._target_=variants.OnlyForFitting", "hydra.run.dir=run"])
+    Path("run/metrics.json").unlink()
+    assert lab.resume("run").metrics == first.metrics
+    assert "test/loss" in lab.load("run/checkpoints/last.ckpt").evaluate()
+    with pytest.raises(LabError, match="OneCycleLR ends after"):
+        lab.resume("run", ["trainer.max_epochs=5"])
+
+
+def test_a_stop_in_the_first_epoch_starts_it_again(own, watch):
+    often = [*own, "trainer.val_check_interval=2", "trainer.max_epochs=2"]
+    unbroken = lab.train(often)
+    watch(5, "SIGINT")
+    with pytest.raises(Stopped):
+        lab.train(often)
+    watch()
+    assert lab.resume().metrics == unbroken.metrics
+
+
+def test_vectors_are_taken_without_dropout_and_added_jobs_get_the_same_arguments(own):
+    dropped = [*own, "model._target_=variants.Dropped", "+model.weights={0:2.0}", "trainer.max_epochs=1"]
+    lab.train(["-m", *dropped, "model.encoding_dim=4", "hydra.sweep.dir=sweep"])
+    sweep = lab.resume("sweep", ["seed=1"])
+    assert [run.matrix.all() for run in sweep] == [True, True]

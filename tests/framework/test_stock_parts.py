@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from lightning import Trainer
+from lightning.pytorch.callbacks import EMAWeightAveraging
 
 import lab
 from lab.callbacks import Projector, Samples
@@ -154,3 +155,50 @@ def test_constructors_check_their_arguments_and_take_functions(short_text):
     trainer = Trainer(max_steps=1, logger=False, enable_checkpointing=False, accelerator="cpu")
     trainer.fit(ScriptLSTM(encoding_dim=4, optimizer=partial(torch.optim.SGD), lr=0.3), ScriptLSTMData(path=short_text))
     assert (type(trainer.optimizers[0]), trainer.optimizers[0].defaults["lr"]) == (torch.optim.SGD, 0.3)
+
+
+def test_averaged_weights_are_the_ones_tested_and_queried(lstm):
+    stock = "+callbacks.average._target_=lightning.pytorch.callbacks."
+    plain, run = lab.train(lstm), lab.train([*lstm, f"{stock}EMAWeightAveraging", "callbacks.average.decay=0.9"])
+    assert np.array_equal(run.matrix, run.weights["table"])
+    assert not np.allclose(run.matrix, plain.matrix)
+    assert run.metrics["test/loss"] > plain.metrics["test/loss"] + 0.01  # the average lags behind
+    with pytest.raises(LabError, match="after the last checkpoint"):
+        lab.train([*lstm, f"{stock}StochasticWeightAveraging", "callbacks.average.swa_lrs=0.01"])
+
+
+def test_the_schedule_ends_however_gradients_are_accumulated(lstm):
+    growing = "+callbacks.grow={_target_:lightning.pytorch.callbacks.GradientAccumulationScheduler,scheduling:{1:4}}"
+    run = lab.train([*lstm, growing])
+    assert torch.load(run.folder / "checkpoints/last.ckpt")["optimizer_states"][0]["param_groups"][0]["lr"] == 0
+
+
+def test_more_patience_takes_effect_on_resume(lstm):
+    lab.train(
+        [*lstm, *NEVER_BETTER, "callbacks.early_stopping.patience=1", "trainer.max_epochs=9", "hydra.run.dir=run"]
+    )
+    lab.resume("run", ["callbacks.early_stopping.patience=3"])
+    assert lab.load("run/checkpoints/last.ckpt").progress["step"] == 16
+
+
+def test_schedulers_can_follow_each_other(lstm):
+    constant = "{_target_:torch.optim.lr_scheduler.ConstantLR,total_iters:99,factor:%s}"
+    parts = ["model.scheduler.milestones=[2]", f"model.scheduler.schedulers=[{constant % 0.5},{constant % 0.25}]"]
+    logged = ["callbacks=lr_monitor", "logger=csv", "trainer.log_every_n_steps=1", "model.lr=1e-2"]
+    run = lab.train([*lstm, "model.optimizer._target_=torch.optim.SGD", f"{SCHEDULERS}SequentialLR", *parts, *logged])
+    assert column(run.folder, "lr-SGD")[:4] == pytest.approx([0.005, 0.005, 0.0025, 0.0025])
+
+
+def test_a_plain_trainer_can_average_our_weights(short_text):
+    trainer = Trainer(max_steps=2, logger=False, accelerator="cpu", callbacks=[EMAWeightAveraging()])
+    trainer.fit(ScriptLSTM(encoding_dim=2), ScriptLSTMData(path=short_text))
+    assert ScriptLSTM.load_from_checkpoint(trainer.checkpoint_callback.best_model_path).embedding()[1].shape[1] == 2
+
+
+def test_one_cycle_peaks_at_the_models_rate(lstm):
+    logged = ["callbacks=lr_monitor", "logger=csv", "trainer.log_every_n_steps=1", "trainer.accumulate_grad_batches=3"]
+    cycle = ["model.optimizer._target_=torch.optim.SGD", f"{SCHEDULERS}OneCycleLR", "model.scheduler.pct_start=0.6"]
+    run = lab.train([*lstm, *cycle, *logged, "model.lr=0.5", "trainer.max_steps=5"])
+    assert max(column(run.folder, "lr-SGD")) == pytest.approx(0.5)
+    last = lab.load(run.folder / "checkpoints/last.ckpt").progress
+    assert last["step"] == last["total"] == 11  # four batches make two steps

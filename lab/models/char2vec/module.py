@@ -54,7 +54,7 @@ class Char2Vec(Char2VecSettings, LabModule):
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         super().on_train_batch_start(batch, batch_idx)
         # Short epochs at first, so that curves and snapshots show the map forming: a dozen iterations do most of it.
-        done = min(1, self.batches_done / self.total_steps) or 1
+        done = min(1, (self.global_step + 1) / self.trainer.estimated_stepping_batches) or 1
         iterations = math.ceil(self.iterations * done**3)
         self.trainer.optimizers[0].param_groups[0].update(max_iter=iterations, max_eval=iterations + 25)
 

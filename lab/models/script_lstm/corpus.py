@@ -75,7 +75,7 @@ def read(
         vocabulary = Vocabulary.learn(counts, tokens, min_count, max_vocabulary, corpus.names, earlier)
         if not any(map(is_word, vocabulary.tokens)):
             raise LabError(f"No word of {name_of(source)} occurs data.min_count times. Use data.tokens=subwords.")
-        if grow:
+        if grow and len(vocabulary.tokens) > len(earlier):
             remarks.append(f"The vocabulary grows from {len(earlier):,} to {len(vocabulary.tokens):,} tokens.")
     else:
         vocabulary = Vocabulary(stored["tokens"], tokens, stored["speakers"])
