@@ -10,7 +10,12 @@ FORMAT_VERSION = 2
 # For each model of format 1: its classes, and the keys that make today's code read and train as it did then.
 _MODEL_KEYS: dict[str, Config] = {
     "char2vec": {"_target_": "lab.models.char2vec.module.Char2Vec"},
-    "emoji2vec": {"_target_": "lab.models.emoji2vec.module.Emoji2Vec", "balanced": False, "tied": False},
+    "emoji2vec": {
+        "_target_": "lab.models.emoji2vec.module.Emoji2Vec",
+        "balanced": False,
+        "train_projection": True,
+        "tied": False,
+    },
     "script_lstm": {"_target_": "lab.models.script_lstm.module.ScriptLSTM", "context_span": 0},
 }
 _DATA_KEYS: dict[str, Config] = {

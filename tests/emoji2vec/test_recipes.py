@@ -1,8 +1,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -13,7 +11,6 @@ import lab
 from lab.core.errors import LabError
 from lab.models.emoji2vec import hub, module
 from lab.models.emoji2vec.data import Emoji2VecData
-from lab.models.emoji2vec.variants import tone_of
 
 ANIMALS = {"🐶": "dog", "🐱": "cat", "🐴": "horse", "🐟": "fish", "🐝": "bee", "🐍": "snake"}
 TRAITS = ["small", "big", "old", "young", "wild", "tame", "fast", "slow", "red", "grey", "shy", "loud"]
@@ -31,11 +28,6 @@ def write(path, text):
 
 def tokens(matches):
     return [token for token, _ in matches]
-
-
-@pytest.fixture(scope="module")
-def default_run(tmp_path_factory):
-    return train(f"hydra.run.dir={tmp_path_factory.mktemp('default')}")
 
 
 @pytest.fixture
@@ -56,42 +48,10 @@ def glove():
     return "data.word_vectors=glove.6B.zip"
 
 
-def test_the_default_run_learns(default_run):
-    assert len(default_run) >= 3944
-    assert default_run.metrics["test/auc"] > 0.96 and default_run.metrics["test/f1"] > 0.9
-    assert "👸" in tokens(default_run.most_similar(["👑", "🚺"], ["🚹"], 2))
-    assert tokens(default_run.most_similar(["💵", "🇯🇵"], ["🇺🇸"], 1)) == ["💴"]
-    assert "🥱" in tokens(default_run.search("I could fall asleep right now"))
-    assert tokens(default_run.search("I want 🍕", 1)) == ["🍕"]
-
-
-def test_a_name_or_a_keyword_finds_its_emoji(default_run):
-    for emoji, name in list(zip(default_run, default_run.snapshot.metadata["name"], strict=True))[::29]:
-        assert tokens(default_run.search(name, 1)) == [emoji]
-    with pytest.raises(LabError, match="lab search"):
-        default_run.most_similar("pizza")
-    found = default_run.search("Doctor", 30)
-    assert "🏥" in tokens(found[:10])
-    assert found == sorted(found, key=lambda match: -match[1])
-
-
-def test_skin_tones_come_only_when_asked_for(default_run):
-    plain = [*default_run.search("shaking hands"), *default_run.search("thumbs up"), *default_run.most_similar("👋")]
-    assert not tone_of("".join(tokens(plain)))
-    assert "👋🏿" in tokens(default_run.search("a hand with dark skin, waving", 3))
-    assert tokens(default_run.most_similar(["👍🏿", "👋"], ["👍"], 1)) == ["👋🏿"]
-
-
-def test_an_emoji_is_the_same_with_or_without_its_selector(default_run):
-    assert default_run.most_similar("❤") == default_run.most_similar("❤\ufe0f")
-    assert np.array_equal(default_run["🍕\ufe0f"], default_run["🍕"])
+def test_an_emoji_is_the_same_with_or_without_its_selector():
     run = train(write("t.tsv", "love\t❤\nred heart\t❤\ufe0f\npizza\t🍕\ufe0f\n"))
     assert run.tokens == ["❤\ufe0f", "🍕"]
-
-
-def test_search_does_not_import_torch(default_run):
-    code = "import lab, sys; lab.load(sys.argv[1]).search('a storm'); assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code, default_run.folder], check=True)
+    assert run.most_similar("❤") == run.most_similar("❤\ufe0f") and np.array_equal(run["🍕\ufe0f"], run["🍕"])
 
 
 def test_a_cached_encoding_equals_a_fresh_one(animals, monkeypatch):

@@ -26,6 +26,7 @@ class Emoji2VecSettings(ModelSettings):
     optimizer: Literal["adam"] | Node = "adam"
     lr: Annotated[float, Range(0)] = 2.5e-3
     lr_decay: bool = True  # in a straight line to zero
+    train_projection: bool = False  # in the default recipe; otherwise it keeps the principal directions
     balanced: bool = True  # a softmax that allows for how many descriptions each term has
     anchor: Annotated[float, Range(0)] = 100.0  # with init_from, the pull of the softmax model to its first weights
 

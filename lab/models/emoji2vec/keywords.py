@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 NAME, KEYWORD = 1.0, 0.4  # an entry's weight; a word of a name has its share of the name's
+ALIAS = 0.4  # added for a whole name or alias that is typed exactly
 LONGEST = 5  # words in a keyword
 # What an entry's weight counts for, beside a cosine similarity.
 EQUAL = 0.3  # it is the query
 COMPLETED = 0.6  # it begins with the query
 MENDED = 1.0  # it completes or corrects a query that is no word, and so has no meaning to go by
 CONTAINED = 0.2  # it stands inside the query; for each of its words
-POPULAR = 0.04  # the weight of the log prior: of the terms with one keyword, the common one is meant
+POPULAR = 0.05  # the weight of the log prior: of the terms with one keyword, the common one is meant
 
 _COLUMNS = "texts", "terms", "weights", "is_name"
 _BETWEEN_WORDS = re.compile(r"_|^:(?=\S+:$)|(?<=\w):$|(?<=\w)(?:-(?=\w)|[:,](?= ))")
@@ -26,6 +27,13 @@ _WORD = re.compile(r"[^\W\d_]{2,}(?:'\w+)?")
 def normalised(text: str) -> str:
     """In lower case, and with a space for each mark that joins words."""
     return " ".join(_BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFC", text).casefold().replace("’", "'")).split())
+
+
+def other_numbers(text: str) -> list[str]:
+    """The regular plural of a singular, or the reverse. Short words are left alone: "bus", "new"."""
+    if len(text) < 5 or not text[-1].isalpha() or text.endswith("ss"):
+        return []
+    return [text[:-1] if text.endswith("s") else text + "s"]
 
 
 def build(
@@ -95,8 +103,10 @@ class Keywords:
             for start in range(min(len(words) - length + 1, 50)):
                 inner = _starting(self.texts, " ".join(words[start : start + length]), whole=True)
                 match(inner, CONTAINED * length * length / len(words))
-        equal = _starting(self.texts, text, whole=True)
-        scores[self.terms[equal]] = EQUAL * self.weights[equal] + self.popularity[self.terms[equal]]
+        for form in (*other_numbers(text), text):
+            at = _starting(self.texts, form, whole=True)
+            weights = self.weights[at] + ALIAS * self.is_name[at] * (form == text)
+            scores[self.terms[at]] = EQUAL * weights + self.popularity[self.terms[at]]
         return scores
 
     def readings(self, text: str) -> list[str]:

@@ -36,7 +36,11 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         shape = len(self.terms), width, self.encoding_dim or width
         if self.tied:
             return TiedNet(*shape, self.dropout)
-        return Net(*shape, self.encoder, self.scorer, self.dense_layers, self.dropout)
+        net = Net(*shape, self.encoder, self.scorer, self.dense_layers, self.dropout)
+        if (self.encoder, self.scorer, self.start) == ("sentence", "softmax", "descriptions"):
+            # The full width has no projection, so a learned one would give the others an edge on validation.
+            net.encoder.requires_grad_(self.train_projection)
+        return net
 
     def resolve_defaults(self) -> None:
         self.encoding_dim = self.encoding_dim or self.data.features.width

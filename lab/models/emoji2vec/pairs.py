@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lab.core.errors import LabError, note
+from lab.core.errors import note
 from lab.formats import emoji
 from lab.formats.glossaries import Glossary, Pair, read_glossary
 from lab.models.emoji2vec import logs
@@ -57,14 +57,11 @@ class Corpus:
         self, paths: Sequence[Path], columns: Sequence[str | int] | None, encoding: str, language: str | None
     ) -> list[Pair]:
         """The pairs of a user's files: chat logs, and whatever `read_glossary` reads."""
-        chats = [] if columns else [path for path in paths if logs.is_log(path, encoding)]
-        pairs = []
-        if tables := [path for path in paths if path not in chats]:
+        chats = {path: None if columns else logs.read_log(path, encoding) for path in paths}
+        pairs = [pair for chat in chats.values() for pair in chat or ()]
+        if tables := [path for path, chat in chats.items() if not chat]:
             self.glossaries.append(read_glossary(tables, columns, encoding, language))
             pairs += self.glossaries[-1].pairs
-        pairs += [pair for path in chats for pair in logs.read_log(path, encoding)]
-        if not pairs:
-            raise LabError(f"No line of {chats[0]} has both words and an emoji. Name a log in which some have.")
         return pairs
 
     def note_use(self, pairs: list[Pair]) -> None:

@@ -88,13 +88,17 @@ class EmojiRun(ModelRun):
         return self._lexicon.most_similar(plus, minus, topn)
 
     def _tiers(self, text: str, is_shortcode: bool) -> np.ndarray:
-        """For each term: 2 if the text is its name, 1 if it is another of its descriptions, and else 0."""
+        """For each term: 3 if the text is its shortcode, 2 if its name, 1 if another description, and else 0."""
         key, names, tiers = description_key(text), self.snapshot.metadata["name"], np.zeros(len(self))
-        described = np.r_[terms_of(self.vocabulary["learned"], key), terms_of(self.vocabulary["held_out"], key)]
+        keys = [key, *map(description_key, keywords.other_numbers(text.lower()))]
+        described = np.concatenate(
+            [terms_of(self.vocabulary[name], k) for name in ("learned", "held_out") for k in keys]
+        )
         tiers[described] = 1
         tiers[[row for row in described if description_key(names[row]) == key]] = 2
         if is_shortcode:  # :cat: is 🐱, although "cat" is the name of 🐈
-            tiers[self._keywords.named(keywords.normalised(text))] += 2
+            named = self._keywords.named(keywords.normalised(text))
+            tiers[named[tiers[named] < 2]] = 3
         return tiers
 
     def _scores(self, text: str, is_known: bool) -> np.ndarray:

@@ -51,7 +51,7 @@ def split_query(text: str) -> tuple[str, Wish]:
     if found := _TONE_WORDS.search(text):
         shade = found[1] or found[2]
         tone = TONES[_SHADES[shade]] if shade else TONES[int(found[3]) - 2] if found[3] else ""
-        text = _TONE_WORDS.sub("", text).strip(" ,") or "person"
+        text = _TONE_WORDS.sub("", text).strip(" ,:") or "person"
     words = text.split()
     genders = {_GENDERS[word] for word in words if word in _GENDERS}
     if len(genders) != 1 or len(words) == 1:  # "man and woman", or "woman" alone, is what is being looked for
