@@ -6,10 +6,11 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import emoji_pairs, fine_tuning, letters, reports, scripts, vectors, verbs, vocabularies
+from benchmarks import emoji_pairs, fine_tuning, framework, letters, reports, scripts, vectors, verbs, vocabularies
 from benchmarks.measuring import Bench, MissingData
 
 SECTIONS = {
+    "framework": framework,
     "letters": letters,
     "emoji": emoji_pairs,
     "reports": reports,

@@ -141,8 +141,9 @@ def _list(folder: Path, embeddings: list[EmbeddingInfo]) -> None:
 
 def _write(folder: Path, snapshot: Snapshot, name: str, stem: str, points: int) -> EmbeddingInfo:
     rows = range(len(snapshot.tokens)) if len(snapshot.tokens) <= points else snapshot.rows_to_draw()[:points]
-    vectors = snapshot.vectors[rows].astype("<f4")
-    vectors = np.pad(vectors, [(0, 0), (0, max(0, 3 - vectors.shape[1]))])  # fewer columns draw a blank plot
+    vectors = snapshot.vectors[rows].astype("<f4", order="C", copy=False)
+    if vectors.shape[1] < 3:  # fewer columns draw a blank plot
+        vectors = np.pad(vectors, [(0, 0), (0, 3 - vectors.shape[1])])
     columns = {"label": snapshot.tokens} | snapshot.metadata
     if "name" in columns:  # the page searches the first column, and nobody can type an emoji there
         named = zip(snapshot.tokens, columns["name"], strict=True)
@@ -167,11 +168,12 @@ def _cell(value: object) -> str:
     return f"{value}\N{WORD JOINER}" if _REWRITTEN.fullmatch(value) else visible(value)
 
 
-def _tensor_file(vectors: np.ndarray) -> str | bytes:
+def _tensor_file(vectors: np.ndarray) -> str | memoryview:
     """Raw floats, unless they happen to be valid UTF-8: TensorBoard would then take them for a table."""
-    raw = vectors.tobytes()
+    raw = vectors.data.cast("B")
     try:
-        codecs.getincrementaldecoder("utf-8")().decode(raw)
+        for part in (raw[:4096], raw):  # the start nearly always settles it, without several copies of the whole
+            codecs.getincrementaldecoder("utf-8")().decode(part)
     except UnicodeDecodeError:
         return raw
     return "".join("\t".join(map(str, row)) + "\n" for row in vectors.tolist())

@@ -197,12 +197,13 @@ class _InheritWeights(Callback):
 def _finish(folder: RunFolder, config: Config, tester: Trainer, module: Any, data: Any, validate: bool) -> None:
     if not folder.best.exists():  # it never validated, or the best one was damaged
         storage.write(folder.best, folder.last.read_bytes())
-    run = load(folder.best)
-    run.config = config  # newer than the checkpoint's if the run has been trained further
-    step = checkpoints.read(folder.best, "global_step")["global_step"]
+    step, progress = checkpoints.read(folder.best, "global_step", "progress").values()
     trainers.set_logger_step(tester, step)
-    validate = (validate or not run.metrics) and config["trainer"].get("limit_val_batches") != 0
-    run.metrics = run.metrics | evaluation.measure(tester, module, data, folder.best, validate)
+    validate = (validate or not progress["metrics"]) and config["trainer"].get("limit_val_batches") != 0
+    measured = evaluation.measure(tester, module, data, folder.best, validate)
+    run = load(folder.best)  # only now, or a large table would be in memory once more while testing
+    run.config = config  # newer than the checkpoint's if the run has been trained further
+    run.metrics = run.metrics | measured
     save_map(run)
     for callback in tester.callbacks:  # type: ignore[attr-defined]
         if isinstance(callback, Projector) and not callback.final:

@@ -102,7 +102,11 @@ class _Tensor:
         if dtype == "bfloat16":  # the upper half of a float32
             flat = (np.frombuffer(archive.read(member), "<u2").astype("<u4") << 16).view("<f4")
         else:
-            flat = np.frombuffer(bytearray(archive.read(member)), dtype)
+            with archive.open(member) as file:  # a block at a time, or a large table would be in memory twice
+                content = np.empty(archive.getinfo(member).file_size, np.uint8)
+                for start in range(0, len(content), 2**20):
+                    file.readinto(content[start : start + 2**20])  # type: ignore[attr-defined]
+            flat = content.view(dtype)
         size = flat.itemsize
         return np.ndarray(self.shape, flat.dtype, flat.data, self.offset * size, [step * size for step in self.strides])
 

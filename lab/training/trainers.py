@@ -86,7 +86,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, torch.Tensor | torch.dtype | torch.device):
         return value
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
-        return torch.from_numpy(value.copy()) if isinstance(value, np.ndarray) else value.item()
+        return torch.from_numpy(np.require(value, None, "CW")) if isinstance(value, np.ndarray) else value.item()
     if isinstance(value, str | os.PathLike):
         return str(value)
     if isinstance(value, Mapping):
@@ -152,8 +152,9 @@ def _trainer(arguments: Config, describe: Callable[[Config], Config] = dict) -> 
     # Named outright, or under SLURM Lightning would take each job of a sweep for a rank.
     environment = TorchElasticEnvironment() if TorchElasticEnvironment.detect() else LightningEnvironment()
     quiet: Config = {"enable_model_summary": False, "num_sanity_val_steps": 0, "enable_autolog_hparams": False}
+    arguments = {**quiet, **arguments, "plugins": [*plugins, AtomicIO(describe), environment]}
     try:
-        return Trainer(**quiet | arguments | {"plugins": [*plugins, AtomicIO(describe), environment]})
+        return Trainer(**arguments)
     except (ValueError, TypeError, ImportError) as error:
         raise MisconfigurationException(error) from error
 
