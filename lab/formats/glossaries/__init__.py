@@ -45,6 +45,8 @@ def _read(
     suffix = suffix_of(path)
     start = "" if suffix in SPREADSHEETS else read_start(path, encoding)[:20_000]
     is_xml = re.match(r"\s*<([?!]|(\w+:)?RDF|ldml)", start)
+    if is_xml and not re.search(r"<(ldml|(\w+:)?RDF)\b|22-rdf-syntax-ns", start):
+        raise LabError(f"{path} is XML or HTML, but neither SKOS nor CLDR's annotations. Save its table as CSV.")
     if is_xml and "<ldml" in start:
         return unicode.annotations_xml(path, read_whole(path, encoding)), "(CLDR's annotations): names and keywords."
     if is_xml or suffix in (".ttl", ".nt") or re.search(r"^(@prefix|PREFIX) +\S*: *<", start, re.MULTILINE):

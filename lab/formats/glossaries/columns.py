@@ -8,9 +8,9 @@ from lab.formats.emoji import from_code_points, is_emoji
 from lab.formats.tables import TOP, Row, Table, heading
 
 TERMS = ("emoji", "term", "word", "concept")
-WEAK_TERMS = ("pref label", "preferred label", "label", "name", "key")  # where there are no such headings, and no emoji
+WEAK_TERMS = ("pref label", "preferred label", "label", "name", "key", "code")  # failing those and emoji
 PROSE = ("description", "definition", "meaning", "text", "phrase", "message", "value")
-LISTS = ("keyword", "tag", "alias", "synonym", "alt label")
+LISTS = ("keyword", "tag", "alias", "synonym", "alt label", "acronym", "abbreviation")
 DESCRIPTIONS = ("key", "name", *PROSE, "annotation", *LISTS)  # in the order in which they are read
 CODES = ("code", "notation", "uri", "id")
 BROADER = ("broader", "broader term", "parent", "parent code", "parent id")
@@ -51,6 +51,8 @@ class Columns:
 
     def kind(self, column: int) -> str:
         """Which of DESCRIPTIONS the column is, if any. "key" and "value" are the two sides of a mapping in JSON."""
+        if self.heading(column) == "label":  # a name, unless several terms share it as their class
+            return "name" if self._decides(column, self.term) else ""
         kind = _kind(self.heading(column))
         is_side = self.table.unit == "entry" and (self.heading(column) == "value" or self.of_emoji)
         return kind if is_side or kind not in ("key", "value") else ""

@@ -18,7 +18,7 @@ def read_entries(table: Table, told: Sequence[str | int] | None) -> tuple[list[E
     columns = Columns(table, told)
     separators = {column: _separator(columns, column) for column in columns.descriptions}
     # Lists in JSON and chat logs have entries without an emoji. Elsewhere an empty cell may mean "as above".
-    may_lack_term = table.unit == "entry" or "message" in map(columns.kind, separators)
+    may_lack_term = table.unit == "entry" or "message" in map(columns.heading, separators)
     is_wide = max(columns.header.width, columns.rows[0].width) > 1
     entries, blank, termless = [], 0, 0
     for row in columns.rows:
