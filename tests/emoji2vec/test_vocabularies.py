@@ -39,6 +39,8 @@ def run(tmp_path_factory):
         ("quicksilver in a thermometer", "Mercury (C1)"),
         ("salt", "Table salt"),
         ("AGN", "Active galactic nuclei"),
+        ("chemsitry", "Chemistry"),
+        ("active gal", "Active galactic nuclei"),
         ("C2", "Table salt"),
     ],
 )

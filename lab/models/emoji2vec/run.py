@@ -113,9 +113,11 @@ class EmojiRun(ModelRun):
             raise UnknownToken(f"No word of {text[:60]!r} has a vector in this run. Try other words.")
         scores = self._by_meaning(pieces, readings)
         scores[1:] -= GUESSED
-        if "word_index" in self.vocabulary:
-            scores += word_index.scores(self.vocabulary["word_index"], text, len(self))
-        return scores.max(axis=0) + by_letters
+        if "word_index" not in self.vocabulary:
+            return scores.max(axis=0) + by_letters
+        by_words = word_index.scores(self.vocabulary["word_index"], text, len(self))
+        scores = scores.max(axis=0) + word_index.LETTERS * by_letters + by_words
+        return word_index.reranked(scores, text, self.snapshot.metadata["name"])
 
     def _by_meaning(self, pieces: np.ndarray, texts: list[str]) -> np.ndarray:
         if self.config["model"]["encoder"] == "bigru" or self._is_dense:

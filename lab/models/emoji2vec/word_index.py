@@ -14,7 +14,8 @@ from itertools import combinations
 import numpy as np
 
 # Beside a cosine similarity. Chosen on the alternative labels of half of the astronomy thesaurus's concepts.
-WORDS, ACRONYM = 0.2, 0.6
+WORDS, ACRONYM, SPELLING = 0.2, 0.6, 0.1
+LETTERS = 0.2  # of the keywords' scores. A label inside the query, as in "Milky Way mass", is seldom the one meant.
 ROW_BITS = 24
 LONGEST_LABEL = 7  # words; a longer description is a sentence, and has no acronym
 SMALL_WORDS = {"of", "the", "and", "in"}  # which an acronym may pass over
@@ -68,6 +69,16 @@ def scores(index: np.ndarray, query: str, terms: int) -> np.ndarray:
             bonus[having(_key(_stem(acronym.lower())))[0]] = ACRONYM * rarity / 2
             bonus[rows] = ACRONYM * rarity
     return WORDS * found**2 + bonus  # squared, so that a few words of a long sentence count for little
+
+
+def reranked(scores: np.ndarray, query: str, labels: list[str]) -> np.ndarray:
+    """Of the best terms, those that are spelled like the query gain a little, in place."""
+    from rapidfuzz.fuzz import ratio
+
+    for row in np.argpartition(-scores, min(20, len(scores) - 1))[:20]:
+        alike = ratio(query, labels[row], processor=lambda text: "".join(_WORD.findall(text.casefold()))) / 100
+        scores[row] += SPELLING * alike**2
+    return scores
 
 
 def _stem(word: str) -> str:
