@@ -31,7 +31,8 @@ def ngrams(texts: Iterable[str], size: int) -> list[tuple[str, ...]]:
 
 @torch.inference_mode()
 def judged(texts: list[str]) -> float:
-    tokenizer, judge = AutoTokenizer.from_pretrained(JUDGE), AutoModelForCausalLM.from_pretrained(JUDGE)
+    tokenizer = AutoTokenizer.from_pretrained(JUDGE)
+    judge = AutoModelForCausalLM.from_pretrained(JUDGE, use_kernels=False)  # which would need another package
     encoded = [tokenizer(text, return_tensors="pt").input_ids for text in texts]
     total = sum(judge(ids, labels=ids).loss.item() * (ids.shape[1] - 1) for ids in encoded)
     return math.exp(total / sum(ids.shape[1] - 1 for ids in encoded))

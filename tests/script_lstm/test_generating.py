@@ -171,6 +171,19 @@ def test_only_the_chosen_speak(run, command, cast):
     assert {re.match(r"\w+", line)[0] for line in lines} == {name.upper().strip(":") for name in cast}
 
 
+def test_a_name_that_opens_a_line_is_a_heading(run):
+    text = run.generate(length=1000, seed=0, temperature=3)
+    assert set(re.findall(r"^(?:TEO|MARGIT|CASPAR) ?(.)", text, re.MULTILINE)) <= set(":.([")
+
+
+def test_in_a_raw_text_a_name_of_several_tokens_can_be_chosen():
+    lines = ["Ann_Lee: Yes.\n", "Bob_Ray: No.\n", "Cy_Orr: So.\n"]
+    run = train_on("".join(np.random.default_rng(0).choice(lines, 900)), "data.format=raw")
+    text = run.generate(length=30, seed=0, speakers=["ann lee", "Cy_Orr"])
+    assert {line.partition(":")[0] for line in text.splitlines()} >= {"Ann_Lee", "Cy_Orr"}
+    assert not re.search(r"^\w*(Bob|Ray)", text, re.MULTILINE)
+
+
 def test_an_unknown_speaker_gets_the_nearest(run):
     with pytest.raises(LabError, match=r"'Margot'.*'MARGIT'"):
         run.stream(speakers=["TEO", "Margot"])

@@ -21,6 +21,7 @@ FULL = 0.8  # until a text has this share of its length, a sentence that does no
 TRIES = 20  # but no more often than this
 MOST_BETWEEN_WORDS = 40  # tokens. A word is forced after them, so that any settings come to an end.
 TURNS_IN_SCENE = 8  # who has been silent for so many speeches has left
+AFTER_NAME = ":：.([（_" + TIE  # the marks of a heading, and of a name in several tokens
 HISTORY = 1_000  # tokens in which repeats are noticed
 
 
@@ -148,7 +149,9 @@ class Draft:
             return False
         if self.in_name and self.constraints.words[id]:  # in a raw text, each word of a name is a token
             return bool((speakers if self.cast is None else self.cast)[id])
-        if speakers[self.last] and not self.in_name and token.strip(" " + TIE) in (":", "："):  # a heading out of place
+        if self.in_name:
+            return token.lstrip(" ")[:1] in AFTER_NAME
+        if speakers[self.last] and not self.silent and token.strip(" " + TIE) in (":", "："):  # a heading out of place
             return False
         in_direction = self.closing[-1:] in BRACKETS.values()
         return in_direction or self._word_after(token) not in self.own_names
@@ -160,14 +163,14 @@ class Draft:
         if self.last in constraints.before_speech:
             opens_speech = constraints.speakers[id]
             self.interrupted = not opens_speech and (self.interrupted or not constraints.words[id])
-        self.in_name = opens_speech or (self.in_name and constraints.speakers[id])
+        self.in_name = opens_speech or (self.in_name and (constraints.speakers[id] or self.tokens[id][0] == "_"))
         if opens_speech:
             self.turns = (*self.turns, id)[-TURNS_IN_SCENE:]
             self.own_names, self.silent = constraints.own_names(id), True
         elif self.in_name:
             self.own_names = self.own_names | constraints.own_names(id)
         elif constraints.words[id] and not self.closing.endswith(tuple(BRACKETS.values())):
-            self.silent = False
+            self.silent &= constraints.speakers[id] and self.tokens[self.last] == "."  # as in a raw "MR. PLUMB"
         self.history, self.last = self.history[-HISTORY:] + chr(id), id
         self.word = self._word_after(self.tokens[id])
         self.predictor.read(id)
