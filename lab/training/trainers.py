@@ -86,7 +86,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, torch.Tensor | torch.dtype | torch.device):
         return value
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
-        return torch.from_numpy(np.require(value, None, "CW")) if isinstance(value, np.ndarray) else value.item()
+        return torch.from_numpy(np.require(value, None, ["C", "W"])) if isinstance(value, np.ndarray) else value.item()
     if isinstance(value, str | os.PathLike):
         return str(value)
     if isinstance(value, Mapping):
