@@ -28,6 +28,7 @@ _DATA_KEYS: dict[str, Config] = {
     },
     "emoji2vec": {
         "_target_": "lab.models.emoji2vec.data.Emoji2VecData",
+        "own_names": False,
         "sort_rows": False,
     },
     "script_lstm": {

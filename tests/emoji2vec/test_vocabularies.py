@@ -94,6 +94,11 @@ def test_fine_tuning_adds_terms_and_descriptions(run):
     assert tuned.codes == run.codes
 
 
+def test_own_names_can_be_left_out():
+    plain = train("term,text\nDog,barks\nCat,purrs\n", "plain", "data.own_names=false", "model.tied=false")
+    assert len(plain.vocabulary["learned"]) == 2
+
+
 def test_tying_needs_the_default_recipe():
     with pytest.raises(LabError, match=r"model\.tied=true needs"):
         train(TABLE, "refused", "model.tied=true", "model.scorer=dot")

@@ -19,6 +19,7 @@ def read_glossary(
     columns: Sequence[str | int] | None = None,
     encoding: str = "utf-8",
     language: str | None = None,
+    own_names: bool = True,
 ) -> Glossary:
     """Read the files as one glossary, and say what was read."""
     entries, accounts = [], []
@@ -26,7 +27,7 @@ def read_glossary(
         found, account = _read(path, columns, encoding, language)
         entries += found
         accounts.append(f"Read {path} {account}")
-    glossary = Glossary.of(entries)
+    glossary = Glossary.of(entries, own_names)
     true = [pair for pair in glossary.pairs if pair.holds]
     if not true:
         raise LabError(f"{accounts[0]} That leaves no term with a true description. Add some.")

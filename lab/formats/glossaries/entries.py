@@ -36,7 +36,7 @@ class Glossary:
     broader: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, entries: list[Entry]) -> "Glossary":
+    def of(cls, entries: list[Entry], own_names: bool) -> "Glossary":
         glossary, terms = cls(), _terms(entries)
         for term, entry in zip(terms, entries, strict=True):
             if entry.name:
@@ -45,7 +45,7 @@ class Glossary:
             if entry.code:
                 glossary.codes[term] = entry.code
         # A term describes itself, unless the terms are codes such as A01, which would only blur their descriptions.
-        labels = {term: entry.label for term, entry in zip(terms, entries, strict=True) if not entry.name}
+        labels = {term: entry.label for term, entry in zip(terms, entries, strict=True) if own_names and not entry.name}
         are_codes = all(re.fullmatch(r"\S*\d\S*", label) for label in labels.values())
         described = {pair.term for pair in glossary.pairs if pair.holds} if are_codes else ()
         for term, label in labels.items():

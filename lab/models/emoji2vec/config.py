@@ -37,6 +37,7 @@ class Emoji2VecDataSettings(DataSettings):
     extra: str | os.PathLike | None = None  # a file or folder of descriptions on top of the others
     columns: Annotated[list[str | int], _columns_rule] | None = None  # the term's, then the descriptions'
     language: str | None = None  # which labels of a thesaurus; None is English, or else its commonest
+    own_names: bool = True  # a term that is not an emoji is a description of itself
     sort_rows: bool = True  # so that their order in the files changes nothing
     sentence_encoder: str = "Xenova/all-MiniLM-L6-v2"  # a name on the Hugging Face hub, or a folder
     word_vectors: str | os.PathLike | None = None  # None downloads glove.6B.zip

@@ -200,7 +200,7 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
             return pair.term in rows and description_key(pair.description) ^ rows[pair.term] in codes
 
         def add_files(paths: list[Path], split: str, is_own: bool) -> None:
-            pairs = corpus.read(paths, self.columns, self.encoding, self.language)
+            pairs = corpus.read(paths, self.columns, self.encoding, self.language, self.own_names)
             if split in ("all", "train"):
                 corpus.note_use(pairs)
             corpus.add(in_fixed_order(pairs) if is_own and self.sort_rows else pairs, split, is_inherited)

@@ -54,13 +54,18 @@ class Corpus:
         note(f"Read dataset={name}: {kinds}.\nFound {terms:,} emoji and {descriptions:,} descriptions. {example}")
 
     def read(
-        self, paths: Sequence[Path], columns: Sequence[str | int] | None, encoding: str, language: str | None
+        self,
+        paths: Sequence[Path],
+        columns: Sequence[str | int] | None,
+        encoding: str,
+        language: str | None,
+        own_names: bool,
     ) -> list[Pair]:
         """The pairs of a user's files: chat logs, and whatever `read_glossary` reads."""
         chats = {path: None if columns else logs.read_log(path, encoding) for path in paths}
         pairs = [pair for chat in chats.values() for pair in chat or ()]
         if tables := [path for path, chat in chats.items() if not chat]:
-            self.glossaries.append(read_glossary(tables, columns, encoding, language))
+            self.glossaries.append(read_glossary(tables, columns, encoding, language, own_names))
             pairs += self.glossaries[-1].pairs
         return pairs
 

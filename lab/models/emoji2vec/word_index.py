@@ -26,7 +26,7 @@ _ACRONYM = re.compile(r"\b([A-Z]{2,}[a-rt-z]?)s?\b")
 def build(described: Iterable[tuple[int, str]], earlier: np.ndarray | None = None) -> np.ndarray:
     """From each term's row with one of its descriptions."""
     postings, key_of_word = array("q"), cache(lambda word: _key(_stem(word)))
-    initials, initials_rows = [], []
+    initials, initials_rows = list[str](), list[int]()
     for row, text in described:
         words = _WORD.findall(text.casefold())
         postings.extend([key_of_word(word) | row for word in words])
