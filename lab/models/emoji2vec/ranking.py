@@ -9,6 +9,7 @@ from lab.core.vectors import unit
 NEAREST = 0.3  # the weight of a term's nearest descriptions, beside that of its own vector
 SOFTNESS = 0.09  # of the maximum over them, so that several near ones count for more than one
 UNSEEN = 0.5  # the count of a term that nobody is known to use
+RAREST = 1 / 400  # beside the commonest; or a long log would bury every emoji that it lacks
 # The weight of the log prior by the query's length in words. A word names a thing; a message leaves more open.
 PRIOR = {1: 0.005, 2: 0.015, 3: 0.025, 6: 0.045}
 
@@ -16,7 +17,8 @@ PRIOR = {1: 0.005, 2: 0.015, 3: 0.025, 6: 0.045}
 class Ranker:
     def __init__(self, vectors: np.ndarray, vocabulary: dict[str, Any], projection: np.ndarray | None = None) -> None:
         self.euclidean = vectors.shape[1] <= 2
-        self.vectors = vectors if self.euclidean else unit(vectors)
+        self.vectors = vectors  # not scaled here, since a copy of 100,000 takes 150 MB
+        self.norms = 1 if self.euclidean else np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1e-12)
         self.log_prior = log_prior(vocabulary)
         self.encodings = vocabulary.get("encodings")
         if self.encodings:
@@ -28,7 +30,7 @@ class Ranker:
 
     def __call__(self, queries: np.ndarray, texts: list[str]) -> np.ndarray:
         """Scores (queries, terms), on the scale of a cosine similarity or, in one or two dimensions, a distance."""
-        scores = self._similarities(queries, self.vectors)
+        scores = self._similarities(queries, self.vectors) / self.norms
         if self.encodings:
             near = self._similarities(queries, self.descriptions)
             top = near.max(axis=1, keepdims=True)
@@ -48,7 +50,7 @@ class Ranker:
 def log_prior(vocabulary: dict[str, Any]) -> np.ndarray:
     """Zero for the commonest term, and for all if their use is unknown."""
     counts = vocabulary.get("counts", np.zeros(len(vocabulary["terms"]), np.float32)) + UNSEEN
-    return np.log(counts / counts.max())
+    return np.log(np.maximum(counts / counts.max(), RAREST))
 
 
 def _scaled_to_one(points: np.ndarray) -> np.ndarray:

@@ -106,7 +106,7 @@ class Variants:
 
     @cached_property
     def genders(self) -> np.ndarray:
-        return np.array([gender_of(self.terms[row]) for row in self.plain])
+        return np.array([gender_of(self.terms[row]) for row in self.plain.tolist()])
 
     def meeting(self, wish: Wish) -> np.ndarray:
         """For each group's base: 1 if a member meets the wish, -1 if it is of the other gender only, and else 0."""
