@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,7 @@ class Keywords:
         self.texts, self.terms, self.weights, self.is_name = (tables[key] for key in _COLUMNS)
         self.words, self.word_counts, self.is_word = tables["words"], tables["word_counts"], is_word
         self.popularity = POPULAR * (log_prior - log_prior.min())
+        self._nearest = lru_cache(256)(partial(_nearest, entries=self.words))
 
     def named(self, text: str) -> np.ndarray:
         """The terms that have this name or alias."""
@@ -92,10 +94,12 @@ class Keywords:
 
         begun = _starting(self.texts, text)
         typed = np.sqrt(len(text) / np.fromiter(map(len, self.texts[begun]), np.float32))  # the share of each entry
-        if self._non_words(text):
+        if non_words := self._non_words(text):
             match(begun, MENDED * typed)
-            for place, edits in _nearest(text, self.texts):
-                match(place, MENDED * (1 - edits / len(text)) ** 2)
+            for found in non_words[-1:]:
+                for place, edits in self._nearest(found[0]):
+                    mended = text[: found.start()] + self.words[place] + text[found.end() :]
+                    match(_starting(self.texts, mended, whole=True), MENDED * (1 - edits / len(text)) ** 2)
             scores += self.popularity * (scores > 0)
         else:
             match(begun, COMPLETED * typed)
@@ -114,7 +118,7 @@ class Keywords:
         corrected = completed = text
         for found in reversed(self._non_words(text)[:8]):
             word, (start, end) = found[0], found.span()
-            near = [(-edits, self.word_counts[place], self.words[place]) for place, edits in _nearest(word, self.words)]
+            near = [(-edits, self.word_counts[place], self.words[place]) for place, edits in self._nearest(word)]
             correction = completion = max(near)[2] if near else word
             if end == len(text) and len(counts := self.word_counts[at := _starting(self.words, word)]):
                 completion = self.words[at.start + counts.argmax()]
