@@ -83,6 +83,7 @@ def test_half_typed_and_mistyped_names(run, typed):
     "text, emoji",
     [
         ("happy birt", "🎂"),
+        ("crystalball", "🔮"),
         ("a slice of piza please", "🍕"),
         ("I want 🍕", "🍕"),
         ("I could fall asleep right now", "😴"),

@@ -97,8 +97,10 @@ class Keywords:
         if non_words := self._non_words(text):
             match(begun, MENDED * typed)
             for found in non_words[-1:]:
-                for place, edits in self._nearest(found[0]):
-                    mended = text[: found.start()] + self.words[place] + text[found.end() :]
+                word = found[0]
+                parted = [(f"{word[:cut]} {word[cut:]}", 1) for cut in range(1, min(len(word), 30))]  # "thankyou"
+                for correction, edits in parted + [(self.words[place], n) for place, n in self._nearest(word)]:
+                    mended = text[: found.start()] + correction + text[found.end() :]
                     match(_starting(self.texts, mended, whole=True), MENDED * (1 - edits / len(text)) ** 2)
             scores += self.popularity * (scores > 0)
         else:
