@@ -69,6 +69,7 @@ def test_a_name_or_a_keyword_finds_its_emoji(run):
     assert found(run, "cat", 1) + found(run, ":cat:", 1) + found(run, ":cat", 1) == ["🐈", "🐱", "🐱"]
     with pytest.raises(LabError, match="lab search"):
         run.most_similar("pizza")
+    assert 1 > run.search("piz")[0][1] > run.search("piz")[1][1]
     matches = run.search("Doctor", 30)
     assert "🏥" in dict(matches[:10]) and matches == sorted(matches, key=lambda match: -match[1])
 

@@ -69,6 +69,7 @@ class EmojiRun(ModelRun):
             merged += WISHED * variants.meeting(wish)
 
         perfect = 0.0 if self.euclidean and not self._is_dense else 1.0
+        merged -= max(0, merged[merged < TIER / 2].max(initial=-np.inf) - perfect + 0.01)  # no guess is perfect
         found = []
         for token, score in self.best(merged, topn):
             base = self.rows[token]
