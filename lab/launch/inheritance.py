@@ -65,6 +65,8 @@ def interpolated(config: Config, links: Config) -> Config:
 def refuse_changes(stored: Config, config: Config) -> None:
     complete(stored := copy.deepcopy(stored))
     before, after = flatten(stored), flatten(config)
+    if after["model.monitor"] == str(before["model.monitor"]).replace("val/", "train/", 1):
+        del after["model.monitor"], before["model.monitor"]  # format 1 said val/ even where nothing was held out
     # An outside model's optimiser would get its old rate back from the checkpoint.
     allowed = (
         *CHANGEABLE,

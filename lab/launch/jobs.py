@@ -74,7 +74,11 @@ def _carry_out(folder: RunFolder, config: Config, start: Path | None) -> ModelRu
         fit(folder, config, start, processes, leads=not workers.is_follower())
     else:
         workers.run(folder, config, start, processes)
-    return None if workers.is_follower() else load_model(folder.path)
+    if workers.is_follower():
+        return None
+    run = load_model(folder.path)
+    run.config = folder.config()  # newer than best.ckpt's, if the run has been trained further and got no better
+    return run
 
 
 @contextmanager

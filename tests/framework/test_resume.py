@@ -120,7 +120,7 @@ def test_more_epochs_learn_and_the_best_only_improves(tiny, watch):
     assert second.metrics["val/loss"] < first.metrics["val/loss"] - 0.05
     worse = lab.resume("run", ["trainer.max_epochs=4", "model.lr=0.9"])
     assert lab.load("run/checkpoints/last.ckpt").metrics["val/loss"] > second.metrics["val/loss"]
-    assert worse.metrics == second.metrics
+    assert (worse.metrics, worse.config["trainer"]["max_epochs"]) == (second.metrics, 4)
 
 
 @pytest.mark.parametrize(

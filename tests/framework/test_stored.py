@@ -21,7 +21,11 @@ def test_a_stored_run_answers_and_goes_on(folder, short_text, descriptions):
         assert len(run.generate("TEO:", length=20, seed=0).split()) >= 15
     if run.model == "emoji2vec":
         assert run.search("puppy")[0][0] == "🐶"
-    finished = lab.resume("run", [f"data.path={descriptions if run.model == 'emoji2vec' else short_text}"])
+    assert (
+        "test/loss"
+        in lab.resume("run", [f"data.path={descriptions if run.model == 'emoji2vec' else short_text}"]).metrics
+    )
+    finished = lab.load("run/checkpoints/last.ckpt")
     assert finished.progress["step"] > run.progress["step"]
     assert finished.metrics["val/loss"] < run.metrics["val/loss"]
 
