@@ -4,9 +4,12 @@ defaults:
   - override /model: script_lstm
 
 model:
-  encoding_dim: 320
-  hidden_dim: 704
+  encoding_dim: 256
+  hidden_dim: 640
   dropout: 0.42
+
+data:
+  batch_size: 96
 
 trainer:
   max_epochs: 14
