@@ -4,6 +4,7 @@ Lightning's own launcher would rerun the command, and with it a whole sweep. The
 """
 
 import _thread
+import gc
 import json
 import os
 import pickle
@@ -108,6 +109,7 @@ def _work(job: str, failures: str) -> int:
     signal.signal(signal.SIGTERM, lambda *_: os._exit(128 + signal.SIGTERM))  # there is nothing to save yet
     threading.Thread(target=obey_parent, daemon=True).start()
     os.dup2(2, 1)  # gloo greets on standard output, which is for results
+    gc.set_threshold(200_000)  # as the command does, for Lightning's import
     command, folder, config, start, count = pickle.loads(Path(job).read_bytes())
     provenance.command.set(command)
     leads = os.environ["RANK"] == "0"

@@ -47,10 +47,12 @@ class ModelRun(Run):
         if file is None and self.was_tested:
             return {name: value for name, value in self.metrics.items() if name.startswith("test")} or self.metrics
         from lab.formats.word_vectors.judgements import refuse_as_text
-        from lab.runs.trust import require
+        from lab.runs.trust import outside_code, require
 
         config: dict[str, Any] = copy.deepcopy(self.config) | {"trainer": {}, "callbacks": {}, "logger": {}}
-        if config_dir:
+        if not outside_code(config | {"code_dir": None}):  # only a callback or a logger needed it
+            config["code_dir"] = None
+        elif config_dir:
             config["code_dir"] = str(Path(config_dir).expanduser().absolute())
         require(self.config, config, trust)
         if file and models.name_of(config["data"]):

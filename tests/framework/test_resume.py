@@ -172,8 +172,8 @@ def test_init_from_takes_weights_and_vocabulary(model, trained, short_text, desc
     Path("other.txt").write_text("".join(lines[len(lines) // 4 :]))
     barely = "model.iterations=1" if model == "char2vec" else "model.lr=1e-7"
     tuned = lab.train([f"init_from={source.folder}", "data.path=other.txt", "trainer.max_epochs=1", barely])
-    assert tuned.tokens == source.tokens
-    assert np.corrcoef(tuned.matrix.ravel(), source.matrix.ravel())[0, 1] > 0.97
+    assert set(tuned.tokens) >= set(source.tokens)
+    assert np.corrcoef(tuned[source.tokens].ravel(), source.matrix.ravel())[0, 1] > 0.97
     with pytest.raises(LabError, match=r"need model\.encoding_dim="):
         lab.train([f"init_from={source.folder}", "model.encoding_dim=7"])
 

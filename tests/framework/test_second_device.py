@@ -79,7 +79,7 @@ def test_the_stand_in_notices(mistake):
         (Emoji2Vec, {}),
         (Emoji2Vec, {"encoder": "sum", "scorer": "dot"}),
         (Emoji2Vec, {"encoder": "bigru", "scorer": "dense", "start": "random"}),
-        (ScriptLSTM, {"hidden_dim": 8}),
+        (ScriptLSTM, {"hidden_dim": 8, "context_span": 4}),
         (ScriptLSTM, {"hidden_dim": 8, "cell": "gru", "layers": 2, "tied": False, "optimizer": "adamw"}),
     ],
 )

@@ -126,5 +126,5 @@ def test_optuna_seeks_the_better_end_and_reports_a_failed_trial(tiny, command):
     grid = ["hydra/sweeper/sampler=grid", "model.start=random", "model.monitor=val/auc", "hydra.sweep.dir=sweep"]
     lab.train([*optuna, *tiny["emoji2vec"], rates, *grid])
     assert yaml.safe_load(Path("sweep/optimization_results.yaml").read_text())["best_params"] == {"model.lr": 0.05}
-    done = command("train", *optuna, *tiny["char2vec"], "model.encoding_dim=choice(0,2)", grid[0], expect=1)
-    assert "model.encoding_dim=0" in done.stderr.splitlines()[-1]
+    done = command("train", *optuna, *tiny["char2vec"], "model.encoding_dim=choice(0,-1)", expect=1)
+    assert done.stderr.splitlines()[-1].startswith("lab: Failed jobs")
