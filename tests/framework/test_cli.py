@@ -21,7 +21,7 @@ from lab.core.errors import Stopped
 def test_a_run_from_start_to_its_next_command(short_text, command):
     shutil.copy(short_text, "book.txt")
     done = command("train", "data.path=book.txt")
-    assert all(line.startswith(("Read ", "For example", "char2vec:")) for line in done.stderr.splitlines() if line)
+    assert all(line.startswith(("Read ", "For ", "Left ", "char2vec:")) for line in done.stderr.splitlines() if line)
     (folder,) = Path("outputs").iterdir()
     for name in ("config.yaml", "checkpoints/last.ckpt", "checkpoints/best.ckpt", "embedding.svg", "tensorboard"):
         assert (folder / name).exists()

@@ -56,7 +56,7 @@ def test_a_sweep_over_devices_runs_each_job_once(tiny, watch, capfd):
     one, two = lab.train(["-m", *tiny["char2vec"], "trainer=cpu", "trainer.devices=1,2"])
     assert log.steps() == [1, 2, 3, 4] * 2
     lines = [line for line in capfd.readouterr().err.splitlines() if line and not line.startswith("char2vec:")]
-    assert [line.split()[0] for line in lines] == ["Job", "Read", "For"] * 2
+    assert [line.split()[0] for line in lines] == ["Job", "Read", "For", "Left"] * 2
     assert len(list(Path("outputs").rglob("config.yaml"))) == 2
     assert two.metrics == pytest.approx(one.metrics, abs=5e-3)
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lab.core import bundled
-from lab.models.script_lstm import habits, tokens
+from lab.models.script_lstm import corpus_statistics, tokens
 from lab.models.script_lstm.tokens import UNKNOWN, Writer, is_word, split_at_whitespace, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
@@ -124,8 +124,8 @@ def test_whitespace_ends_each_line_that_is_not_empty():
 
 def test_hard_wraps_are_noticed_and_filled_again():
     wrapped = "\n\n".join(textwrap.fill(line, 50) for line in SAMPLE.splitlines()[:600] if line)
-    assert habits.wrap_width(SAMPLE) is None
-    assert habits.wrap_width("Each line of verse is just as long as this,\n" * 99) is None
-    assert habits.wrap_width("ann: each of my speeches is just as long as this\n" * 99) is None
-    assert habits.wrap_width(wrapped) == 50
+    assert corpus_statistics.wrap_width(SAMPLE) is None
+    assert corpus_statistics.wrap_width("Each line of verse is just as long as this,\n" * 99) is None
+    assert corpus_statistics.wrap_width("ann: each of my speeches is just as long as this\n" * 99) is None
+    assert corpus_statistics.wrap_width(wrapped) == 50
     assert written(split_words("aa\nbb cc dd,\nee.\nff"), wrap=8) == "aa bb cc\ndd, ee.\nff"

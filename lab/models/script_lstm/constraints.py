@@ -1,4 +1,4 @@
-"""Decoding constraints: which tokens may come next, and which are favoured, by the habits of the corpus."""
+"""Decoding constraints: which tokens may come next, and which are favoured, by the statistics of the corpus."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from lab.core.errors import LabError, suggest
 from lab.formats.speakers import name_key
-from lab.models.script_lstm.habits import name_words, ngram_key
+from lab.models.script_lstm.corpus_statistics import name_words, ngram_key
 from lab.models.script_lstm.punctuation import Punctuation
 from lab.models.script_lstm.tokens import NEWLINE, is_word
 from lab.models.script_lstm.vocabulary import Vocabulary
@@ -20,26 +20,27 @@ NGRAMS = ((30.0, 0.25), (4.0, 0.7))
 
 
 class Constraints:
-    """The tables that follow from `habits.observe`. A run of an earlier release lacks some habits."""
+    """The tables that follow from `corpus_statistics.observe`. A run of an earlier release lacks some statistics."""
 
-    def __init__(self, habits: dict[str, Any]) -> None:
-        tokens, counts = habits["tokens"], habits["counts"]
-        self.habits, self.speakers = habits, habits["speakers"]
-        self.vocabulary = Vocabulary(tokens, habits["kind"], self.speakers)
+    def __init__(self, statistics: dict[str, Any]) -> None:
+        tokens, counts = statistics["tokens"], statistics["counts"]
+        self.statistics, self.speakers = statistics, statistics["speakers"]
+        self.vocabulary = Vocabulary(tokens, statistics["kind"], self.speakers)
         self.words = np.fromiter(map(is_word, tokens), bool, len(tokens))
         writable = self.words | (counts > 0)  # a fine-tuned model may still use the words that it knew
         writable[self.vocabulary.unknown] = False
         # A mark may stand only beside what it stood beside in the corpus, which keeps spacing natural.
-        self.follows = habits["follows"].take(habits["kinds"], axis=1) & writable  # [kind of a token, next token]
-        self.ngrams = habits.get("ngrams", np.zeros(0, np.int64))
+        # [kind of a token, next token]
+        self.follows = statistics["follows"].take(statistics["kinds"], axis=1) & writable
+        self.ngrams = statistics.get("ngrams", np.zeros(0, np.int64))
         self.rarity = np.where(self.words & ~self.speakers, (counts.sum() / 50 / (counts + 1)).clip(1, 100), 1)
 
         newline = self.vocabulary.newline
         blank = self.vocabulary.ids.get(2 * NEWLINE, newline)
         # What comes before a speech or a paragraph: a blank line, in a corpus that has many.
-        self.opening = blank if habits["wrap"] or counts[blank] > 0.1 * counts[newline] else newline
-        self.breaks = {blank} if habits["wrap"] else {newline, blank}
-        self.before_speech = {self.opening} if habits.get("blank_before_speech") else self.breaks
+        self.opening = blank if statistics["wrap"] or counts[blank] > 0.1 * counts[newline] else newline
+        self.breaks = {blank} if statistics["wrap"] else {newline, blank}
+        self.before_speech = {self.opening} if statistics.get("blank_before_speech") else self.breaks
         self.punctuation = Punctuation(tokens, counts, counts[self.opening])
 
     def cast(self, names: Iterable[str]) -> np.ndarray:
@@ -61,7 +62,7 @@ class Constraints:
     def own_names(self, speaker: int) -> set[str]:
         """The words by which a speaker would address themselves, unless they often do in the corpus."""
         name = self.vocabulary.tokens[speaker]
-        words = name_words(name) - set(self.habits.get("self_named", ()))
+        words = name_words(name) - set(self.statistics.get("self_named", ()))
         # Will may say "will".
         return words if name.islower() else {form for word in words for form in (word.title(), word.upper())}
 
@@ -71,8 +72,8 @@ class Constraints:
         `history` has a character for each id, since a string is quick to search and needs no copying.
         """
         last, size = ord(history[-1]), len(self.words)
-        bias = self.follows[self.habits["kinds"][last]].astype(np.float32)
-        bias[last] *= self.habits["doubled"][last]
+        bias = self.follows[self.statistics["kinds"][last]].astype(np.float32)
+        bias[last] *= self.statistics["doubled"][last]
         for order, (factor, power) in enumerate(NGRAMS[: len(history)] if len(self.ngrams) else (), 1):
             first = ngram_key([*map(ord, history[-order:]), 0], size)
             start, end = self.ngrams.searchsorted([first, first + size])
@@ -89,7 +90,9 @@ class Constraints:
         bias = (self.speakers if cast is None else cast).astype(np.float32)
         if present := list(set(turns)):
             bias[present] /= NEWCOMER ** (len(present) - 1)
-            take_turns = self.habits["take_turns"] or (self.habits.get("take_turns_directly") and not interrupted)
+            take_turns = self.statistics["take_turns"] or (
+                self.statistics.get("take_turns_directly") and not interrupted
+            )
             if take_turns and np.count_nonzero(bias) > 1:
                 bias[turns[-1]] = 0
         return bias

@@ -16,7 +16,7 @@ from lab.formats import scripts
 from lab.formats.datasets import Source, name_of
 from lab.formats.scripts import Reading
 from lab.formats.speakers import MARK, name_key
-from lab.models.script_lstm import habits, passages
+from lab.models.script_lstm import corpus_statistics, passages
 from lab.models.script_lstm.passages import LEFT_OUT, NO_RECORD, SPLITS, TRAIN, VAL, Passages
 from lab.models.script_lstm.tokens import expand, is_word, segments, split_at_whitespace, split_segment, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
@@ -83,7 +83,7 @@ def read(
     entry |= {"summary": [*corpus.describe(reading), *remarks], "fingerprint": fingerprint}
     if is_new:
         speakers = corpus.speakers(vocabulary, entry["train"], min_count, reading.unmarked)
-        entry |= habits.observe(entry["train"], vocabulary.tokens, corpus.sample.replace(MARK, ""), speakers)
+        entry |= corpus_statistics.observe(entry["train"], vocabulary.tokens, corpus.sample.replace(MARK, ""), speakers)
         entry |= {
             "tokens": vocabulary.tokens,
             "passages": corpus.passages.record(corpus.owners == TRAIN),

@@ -44,7 +44,7 @@ class ScriptLSTMData(ScriptLSTMDataSettings, LabData):
         self.held_out = "test" in self.ids
         if not self.held_out:
             self.ids["val"] = self.ids["train"][:TRAINING_SAMPLE]
-        vocabulary = stored | entry  # a fine-tuned model takes on the habits of its new corpus
+        vocabulary = stored | entry  # a fine-tuned model takes on the statistics of its new corpus
         self.newline, self.unknown = map(vocabulary["tokens"].index, (NEWLINE, UNKNOWN))
         if "train" in self.ids:
             self.batch_size = self.batch_size or int(by_size("batch_size", len(self.ids["train"])))

@@ -82,7 +82,7 @@ class Draft:
         for token in split_words(prime):
             after = "" if token == 2 * NEWLINE else self.punctuation.after(token, self.closing)
             self.closing = self.closing if after is None else after
-        spaced, wrap = constraints.vocabulary.kind == "whitespace", constraints.habits["wrap"]
+        spaced, wrap = constraints.vocabulary.kind == "whitespace", constraints.statistics["wrap"]
         self.writer = Writer(spaced, wrap, prime, typed[-1] if typed else NEWLINE)
         self.sentence = ""  # what is written of it
         self.unfinished = ""  # the same up to its latest word, and closed by force
