@@ -182,3 +182,8 @@ def test_a_plain_trainer_keeps_its_threads(short_text):
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(before)
+
+
+def test_weight_decay_shrinks_the_vectors(tiny, trained):
+    decayed = lab.train([*tiny["char2vec"], "model.weight_decay=0.01"])
+    assert np.abs(decayed.matrix).mean() < 0.8 * np.abs(trained("char2vec").matrix).mean()
