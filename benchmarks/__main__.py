@@ -29,6 +29,8 @@ arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"no such section: {', '.join(unknown)}")
 
+os.environ.pop("GOMP_SPINCOUNT", None)  # importing the lab has set it, but each timed process chooses its own
+os.environ.pop("KMP_BLOCKTIME", None)
 bench = Bench(arguments.data.absolute(), arguments.quick)
 with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
     os.environ["LAB_CACHE"] = os.path.join(scratch, "cache")

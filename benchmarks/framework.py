@@ -21,18 +21,21 @@ def clocked(*args, **kwargs):
 Trainer.fit = clocked
 folder, path = sys.argv[1:]
 """
-UNDER_THE_LAB = "lab.train(['--config-dir', folder, 'model=speakers', f'data.path={path}', 'trainer.max_epochs=10'])"
+UNDER_THE_LAB = "lab.train(['--config-dir', folder, 'model=speakers', f'data.path={path}', 'trainer.max_epochs=5'])"
 BARE = """
 sys.path.insert(0, folder)
 from speakers import Speakers, SpokenWords
-Trainer(max_epochs=10, enable_model_summary=False).fit(Speakers(), SpokenWords(path))
+Trainer(max_epochs=5, enable_model_summary=False).fit(Speakers(), SpokenWords(path))
 """
 
 
 def run(bench: Bench) -> None:
     script = bench.file("scripts/moes-tavern.txt")
     ours, bare = (
-        min(float(python("-c", CLOCK + code, EXAMPLE, script).output.split()[-1]) for _ in range(2))
+        min(
+            float(python("-c", CLOCK + code, EXAMPLE, script).output.split()[-1])
+            for _ in range(1 if bench.quick else 2)
+        )
         for code in (UNDER_THE_LAB, BARE)
     )
     show("fitting examples/speakers", f"{ours:.2f} s", f"bare Trainer {bare:.2f} s", f"{ours / bare:.2f} times as long")

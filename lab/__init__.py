@@ -1,8 +1,9 @@
 """Train, compare and use letter, emoji and word vectors: `lab.train`, `lab.resume`, `lab.load` and `lab.report`."""
 
 import importlib
-import os
 from typing import TYPE_CHECKING, Any
+
+from lab.core.threads import limit_spinning
 
 if TYPE_CHECKING:
     from lab.core.errors import LabError
@@ -14,11 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = ["LabError", "list_runs", "load", "report", "resume", "train"]
 
-# Between two operations OpenMP's threads spin, which stalls training when another program holds one of their cores.
-# A short spin is as quick on an idle machine. These are read when torch is imported.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "400")
-    os.environ.setdefault("KMP_BLOCKTIME", "1")
+limit_spinning()
 
 _HOMES = {
     "LabError": "core.errors",

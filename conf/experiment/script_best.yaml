@@ -4,8 +4,8 @@ defaults:
   - override /model: script_lstm
 
 model:
-  encoding_dim: 256
-  hidden_dim: 640
+  encoding_dim: 288
+  hidden_dim: 768
   dropout: 0.42
 
 data:

@@ -174,10 +174,20 @@ def test_python_gets_the_commands_errors(trained):
             attempt()
 
 
-def test_threads_spin_briefly_unless_the_user_says_otherwise():
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(("GOMP_", "OMP_"))}
-    code = [sys.executable, "-c", "import lab, torch"]
-    shown = subprocess.run(code, env=clean | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True, text=True).stderr
-    if "GOMP_SPINCOUNT" not in shown:
-        pytest.skip("this build of torch has another OpenMP")
-    assert int(re.search(r"GOMP_SPINCOUNT = '(\d+)'", shown)[1]) <= 1000
+def test_threads_spin_briefly_and_on_a_busy_machine_not_at_all():
+    def spin_count():
+        clean = {name: value for name, value in os.environ.items() if not name.startswith(("GOMP_", "OMP_"))}
+        code = [sys.executable, "-c", "import lab, torch"]
+        shown = subprocess.run(code, env=clean | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True, text=True).stderr
+        if "GOMP_SPINCOUNT" not in shown:
+            pytest.skip("this build of torch has another OpenMP")
+        return int(re.search(r"GOMP_SPINCOUNT = '(\d+)'", shown)[1])
+
+    assert spin_count() <= 2000
+    busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count())]
+    try:
+        assert spin_count() == 0
+    finally:
+        for process in busy:
+            process.kill()
+            process.wait()
