@@ -11,6 +11,11 @@ WORDS = ["red", "green", "small", "round", "wild", "sweet", "night", "water", "h
 THINGS = {"🐶": "dog", "🐱": "cat", "🍎": "apple", "🚗": "car", "🌙": "moon", "🔥": "fire", "👑": "crown", "🌊": "wave"}
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on every test's name."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["LAB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
