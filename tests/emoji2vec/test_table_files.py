@@ -75,3 +75,31 @@ def test_headings():
     spellings = ["Alt Labels", "altLabel 2", "alt_label", "ALT-LABEL(s)", "Alt label:"]
     assert {*map(heading, spellings)} == {"alt label"}
     assert [*map(heading, ["Aliases", "alias", "class"])] == ["alias", "alias", "class"]
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("columns.json", '{"term": ["a", "b"], "text": ["x, z", "y"]}'),
+        ("pandas.json", '{"term": {"0": "a", "1": "b"}, "text": {"0": "x, z", "1": "y"}}'),
+        ("split.json", '{"columns": ["term", "text"], "index": [0, 1], "data": [["a", "x, z"], ["b", "y"]]}'),
+        ("bars.csv", "term|text\na|x, z\nb|y\n"),
+        ("table.md", "# Terms\n\n| term | text |\n|:--|---|\n| a | x, z |\n| b | y |\n"),
+    ],
+)
+def test_other_layouts_of_one_table(name, content):
+    Path(name).write_text(content)
+    assert cells(name) == [["term", "text"], ["a", "x, z"], ["b", "y"]]
+
+
+def test_mappings_in_groups_are_one_mapping():
+    Path("terms.json").write_text('{"A": {"a": "x", "b": "y"}, "B": {"c": "z"}}')
+    assert cells("terms.json") == [["group", "key", "value"], ["A", "a", "x"], ["A", "b", "y"], ["B", "c", "z"]]
+
+
+def test_records_are_found_at_any_depth():
+    Path("chats.jsonl").write_text(
+        '{"id": 1, "chat": {"lines": [{"text": "a"}, {"text": "b"}]}}\n{"x": [{"text": "c"}]}'
+    )
+    table = read_table(Path("chats.jsonl"), is_record=lambda record: "text" in record)
+    assert [row.cells for row in table.rows] == [["text"], ["a"], ["b"], ["c"]]

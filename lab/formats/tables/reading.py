@@ -2,24 +2,24 @@
 
 import csv
 import io
-import json
 import re
-import unicodedata
 import zipfile
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lab.core.errors import LabError, note
-from lab.formats.tables.table import ITEM, Row, Table
+from lab.formats.tables.records import Record, parse_json
+from lab.formats.tables.table import Row, Table, rows_of
 from lab.formats.text import read_chunks, read_text
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", *SPREADSHEETS}
 MAX_MEGABYTES = 200  # unpacked, of a file that is parsed whole; it then takes several times that in memory
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{\s*"|\[\s*"|"))')
+_PIPES = re.compile(r"(#+ .*\n|\s*\n)*+[^\t;,|\n]*\|[^\t;,\n]*\n")  # the first row has no other separator
 _COMMENT = re.compile("#(?![\ufe0f\u20e3])")  # but not the emoji #️⃣
 
 
@@ -28,16 +28,22 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_table(path: Path, encoding: str = "utf-8", is_cell: Callable[[str], bool] = lambda _: False) -> Table:
+def read_table(
+    path: Path,
+    encoding: str = "utf-8",
+    is_cell: Callable[[str], bool] = lambda _: False,
+    is_record: Callable[[Record], bool] | None = None,
+) -> Table:
     """At least one row. JSON's keys become a header, and a mapping's columns are headed "key" and "value".
 
     `is_cell` knows a whole cell when it sees one, such as an emoji, and so helps to tell the separator.
+    `is_record` knows a row among the objects of a JSON file, however deep they lie.
     """
     suffix = suffix_of(path)
     if suffix in SPREADSHEETS:
         table = _spreadsheet(path)
     elif suffix.endswith(("json", "jsonl")) or (suffix not in SUFFIXES and _JSON.match(read_start(path, encoding))):
-        table = _json(path, read_whole(path, encoding))
+        table = parse_json(path, read_whole(path, encoding), is_record)
     else:
         table = _separated(path, read_text([path], encoding), is_cell)
     if not table.rows:
@@ -64,16 +70,6 @@ def _check_size(path: Path, size: int) -> None:
         raise LabError(f"{path} holds more than {MAX_MEGABYTES} MB, the limit for its format. Save it as CSV or TSV.")
 
 
-def _rows(numbered: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
-    for line, raw in numbered:
-        cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
-        width = len(cells)
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(line, cells, width)
-
-
 def _separated(path: Path, text: str, is_cell: Callable[[str], bool]) -> Table:
     def fit(separator: str) -> tuple[int, int]:
         """How many of the first rows set a known cell apart, and how many agree on their width."""
@@ -87,16 +83,18 @@ def _separated(path: Path, text: str, is_cell: Callable[[str], bool]) -> Table:
         known = sum(any(is_cell(cell.strip()) for cell in cells) for cells in rows)
         return known, alike * 2 if separator == "\t" else alike  # tabs are rare inside a cell
 
-    separator = max("\t;,", key=fit)
+    separator = "|" if _PIPES.match(text) else max("\t;,", key=fit)
     # Strict reading allows no space after a closing quotation mark.
-    lines = re.sub(rf'(?<!")((?:"")*+") +(?=[{separator}\n])', r"\1", text).split("\n")
+    lines = (re.sub(rf'(?<!")((?:"")*+") +(?=[{separator}\n])', r"\1", text) if '" ' in text else text).split("\n")
+    if separator == "|":  # Markdown has a rule under its header, and a frame round its rows
+        lines = [re.sub(r"^[-|: ]+$|^\s*\|(.*)\|\s*$", r"\1", line) for line in lines]
     try:
-        rows = [*_rows(_split(path, lines, separator, '"'))]
+        rows = [*rows_of(_split(path, lines, separator, '"'))]
     except LabError:
-        if separator != "\t":
+        if separator in ";,":
             raise
         # Spreadsheets quote the cells of a TSV, while programs write quotation marks as they come.
-        rows = [*_rows(_split(path, text.split("\n"), separator, None))]
+        rows = [*rows_of(_split(path, lines if separator == "|" else text.split("\n"), separator, None))]
     wide = any(len(row.cells) > 1 for row in rows)
     kept = []
     for row in rows:
@@ -106,7 +104,7 @@ def _separated(path: Path, text: str, is_cell: Callable[[str], bool]) -> Table:
                 continue
             row = row._replace(commented=spaced)
         kept.append(row)
-    return Table(path, "text" if not wide else "TSV" if separator == "\t" else "CSV", kept)
+    return Table(path, {"\t": "TSV", "|": "cells between bars"}.get(separator, "CSV") if wide else "text", kept)
 
 
 def _split(path: Path, lines: list[str], separator: str, quote: str | None) -> Iterator[tuple[int, list[str]]]:
@@ -160,71 +158,4 @@ def _sheet(book: Any, name: str) -> list[Row]:
                 below[column : column + 1] = values[top][column : column + 1]
     # A spreadsheet stores the text 404 as 404.0.
     texts = ([f"{value:.15g}" if isinstance(value, float) else str(value) for value in row] for row in values)
-    return [*_rows(enumerate(texts, 1))]
-
-
-def _json(path: Path, text: str) -> Table:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, strict=False, object_pairs_hook=_object)
-    values, end = [], 0
-    try:
-        while start := re.compile(r"\S").search(text, end):  # JSON Lines is one value after another
-            value, end = decoder.raw_decode(text, start.start())
-            values.append(value)
-        records = _records(values[0] if len(values) == 1 else values)
-        if all(isinstance(record, list) for record in records):
-            cells = [[ITEM.join(text for _, text in _fields(value)) for value in record] for record in records]
-            rows = [*_rows(enumerate(cells, 1))]
-        else:
-            rows = [*_rows(enumerate(_under_header(records)))]
-    except json.JSONDecodeError as error:
-        raise LabError(f"{path}: line {error.lineno} is not valid JSON ({error.msg}). Mend it there.") from error
-    except RecursionError as error:
-        raise LabError(f"{path} is nested too deeply to be a table. Save it as a list of objects.") from error
-    return Table(path, "JSON" if len(values) == 1 else "JSON Lines", rows, "entry")
-
-
-def _object(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A key that comes twice keeps both values."""
-    merged: dict[str, Any] = {}
-    for key, value in items:
-        merged[key] = [merged[key], value] if key in merged else value
-    return merged
-
-
-def _records(root: Any) -> list[Any]:
-    if not isinstance(root, dict):
-        return root if isinstance(root, list) else [root]
-    # The table may lie under a name, as in {"version": 2, "emojis": [{...}]}, or in groups that each have a name.
-    if lists := {key: each for key, each in root.items() if isinstance(each, list) and dict in map(type, each)}:
-        return [{"group": key, **_record(item)} for key, items in lists.items() for item in items]
-    if len(inner := [value for value in root.values() if isinstance(value, dict)]) == 1 and len(inner[0]) >= len(root):
-        return _records(inner[0])
-    return [{"key": key, **_record(value)} for key, value in root.items()]
-
-
-def _record(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {"value": value}
-
-
-def _under_header(records: list[Any]) -> Iterator[list[str]]:
-    header = list(dict.fromkeys(name for record in records for name, _ in _fields(_record(record))))
-    if len(header) > 1000:  # keys that are data, and would each be a column
-        raise RecursionError
-    yield header
-    for record in records:
-        cells = defaultdict(list)
-        for name, text in _fields(_record(record)):
-            cells[name].append(text)
-        yield [ITEM.join(cells.get(name, ())) for name in header]
-
-
-def _fields(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each text in a JSON value, with its path of keys, as in "user.name"."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _fields(inner, f"{name}.{key}" if name else key)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _fields(inner, name)
-    else:  # half of a surrogate pair, which JSON can spell, is no text
-        yield name, "" if value is None else str(value).encode(errors="replace").decode()
+    return [*rows_of(enumerate(texts, 1))]

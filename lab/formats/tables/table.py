@@ -1,8 +1,9 @@
 """Rows of text cells, and what every reader of a table asks of them: where is the header, and which column is which?"""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -92,6 +93,16 @@ class Table:
     def error(self, problem: str, row: Row | None = None) -> LabError:
         where = f"{self.unit} {row.line}, {row}, " if row else ""
         return LabError(f"{self.path} ({self.format}): {where}{problem}")
+
+
+def rows_of(numbered: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
+    for line, raw in numbered:
+        cells = [unicodedata.normalize("NFC", cell).strip() for cell in raw]
+        width = len(cells)
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield Row(line, cells, width)
 
 
 def heading(cell: str) -> str:
