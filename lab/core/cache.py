@@ -27,6 +27,11 @@ INDEX = "index"  # its own checksum, then JSON: the plain values, and the file o
 READERS = Path(__file__).parent.parent / "formats"
 
 
+def fingerprint(source: dict[str, list[Path]]) -> str:
+    """Of the files of each split."""
+    return ":".join(f"{split}={digest(files)}" for split, files in source.items())
+
+
 def digest(files: Iterable[Path]) -> str:
     """A fingerprint of the files' contents, whatever their names."""
     total = hashlib.sha256()

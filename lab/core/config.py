@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from lab.core.errors import LabError, suggest
 
@@ -35,6 +35,11 @@ class Settings:
         for field in fields(self):
             check(field.name, getattr(self, field.name), field.type)
         super().__init__()
+
+    @classmethod
+    def of(cls, node: Config) -> Self:
+        """From a stored config's node, which also has keys that are no settings, and may lack newer ones."""
+        return cls(**{field.name: node[field.name] for field in fields(cls) if field.name in node})
 
     def settings(self) -> Config:
         return {field.name: getattr(self, field.name) for field in fields(self)}

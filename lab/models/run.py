@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from lab import models
+from lab.core.config import Config
 from lab.core.errors import LabError
 from lab.core.storage import os_errors_explained
 from lab.core.vectors import Matches
+from lab.formats import datasets
 from lab.formats.word_vectors import WordVectors, holds_vectors, read_vectors
 from lab.runs.checkpoints import is_checkpoint
 from lab.runs.run import PathLike, Run, read
@@ -46,21 +48,29 @@ class ModelRun(Run):
         """The metrics on the test split, or on the whole of `file`. A run without a test split gives those it has."""
         if file is None and self.was_tested:
             return {name: value for name, value in self.metrics.items() if name.startswith("test")} or self.metrics
-        from lab.formats.word_vectors.judgements import refuse_as_text
+        config: Config = copy.deepcopy(self.config) | {"trainer": {}, "callbacks": {}, "logger": {}}
+        source = None if file is None else {"test": datasets.files_at(Path(file).expanduser())}
+        if file and source and models.name_of(config["data"]):
+            from lab.formats.word_vectors.judgements import refuse_as_text
+
+            refuse_as_text(Path(file).expanduser(), encoding)
+            config["data"]["encoding"] = encoding  # the corpus's own would misread a UTF-8 file without a word
+            if measured := self._measure(source, config):
+                return measured
         from lab.runs.trust import outside_code, require
 
-        config: dict[str, Any] = copy.deepcopy(self.config) | {"trainer": {}, "callbacks": {}, "logger": {}}
         if not outside_code(config | {"code_dir": None}):  # only a callback or a logger needed it
             config["code_dir"] = None
         elif config_dir:
             config["code_dir"] = str(Path(config_dir).expanduser().absolute())
         require(self.config, config, trust)
-        if file and models.name_of(config["data"]):
-            refuse_as_text(Path(file).expanduser(), encoding)
-            config["data"]["encoding"] = encoding  # the corpus's own would misread a UTF-8 file without a word
         from lab.training.evaluation import evaluate
 
-        return evaluate(self, config, None if file is None else Path(file).expanduser())
+        return evaluate(self, config, source)
+
+    def _measure(self, source: datasets.Source, config: Config) -> dict[str, float]:
+        """The metrics on a file, if the model can measure them without a Trainer, whose import takes seconds."""
+        return {}
 
     def example(self) -> list[str]:
         """A command worth trying on this run: its verb, and the arguments that follow RUN."""

@@ -64,7 +64,7 @@ class LabData(LightningDataModule, ABC):
         self.source = self.source or datasets.locate(
             self.path and Path(self.path).expanduser(), self.dataset, Path(self.data_dir)
         )
-        self.fingerprint = ":".join(f"{split}={cache.digest(files)}" for split, files in self.source.items())
+        self.fingerprint = cache.fingerprint(self.source)
         self._read_for: Vocabulary | None = wanted
         self.vocabulary = self.load(wanted, model)
 

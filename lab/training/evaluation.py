@@ -61,22 +61,22 @@ def measure(trainer: Trainer, module: Any, data: Any, checkpoint: Path | None, v
     return metrics
 
 
-def evaluate(run: Run, config: Config, file: Path | None) -> Metrics:
-    """The test metrics of a run's checkpoint, on its own split or on the whole of `file`."""
+def evaluate(run: Run, config: Config, source: datasets.Source | None) -> Metrics:
+    """The test metrics of a run's checkpoint, on its own split or on the whole of `source`."""
     with trainers.unobtrusive(), nodes.importable(config["code_dir"]):
         module, data = build(config)
         if exact := isinstance(module, LabModule):
-            data.source = {"test": datasets.files_at(file)} if file else {}
+            data.source = source or {}
             module.vocabulary = run.vocabulary
             module.prepare(data, run.weights)
-        elif file:
+        elif source:
             raise LabError("Only the built-in models can be evaluated on another file. Leave FILE out.")
-        if not file and fingerprint(config, data) != run.fingerprint:
+        if not source and fingerprint(config, data) != run.fingerprint:
             raise LabError("The corpus has changed since this run, so its test split is gone. Name a file.")
         if not exact:  # its `setup` may act only for fitting, so start to fit, and stop before the first step
             halt = LambdaCallback(on_fit_start=lambda trainer, _: setattr(trainer, "should_stop", True))
             with isolate_rng(include_cuda=False):
                 trainers.for_evaluation({"callbacks": [halt]}, exact).fit(module, datamodule=data)
         trainer = trainers.for_evaluation({}, exact)
-        metrics = measure(trainer, module, data, None if exact else run.checkpoint, not file and not run.metrics)
+        metrics = measure(trainer, module, data, None if exact else run.checkpoint, not source and not run.metrics)
     return {name: value for name, value in metrics.items() if name.startswith("test")} or metrics or run.metrics

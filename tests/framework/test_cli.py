@@ -83,6 +83,20 @@ def test_queries_do_not_import_torch(model, words, trained, command):
     assert not modules & {"torch", "lightning"}
 
 
+@pytest.mark.parametrize("model", ["char2vec", "script_lstm"])
+def test_a_file_is_measured_as_the_test_split_was_but_without_lightning(model, tiny, short_text, command):
+    lines = short_text.read_text().splitlines(True)
+    Path("split").mkdir()
+    for name, part in {"train": lines[:200], "val": lines[200:300], "test": lines[300:]}.items():
+        Path(f"split/{name}.txt").write_text("".join(part))
+    run = lab.train([*tiny[model], "data.path=split"])
+    done = command(
+        "evaluate", run.folder, "split/test.txt", "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert json.loads(done.stdout) == pytest.approx(run.evaluate(), rel=1e-5)
+    assert not re.search(r"\| +lightning$", done.stderr, re.MULTILINE)
+
+
 def test_output_is_the_same_under_an_ascii_locale(trained, command):
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     words = ["similar", trained("emoji2vec").folder, "🐶"]

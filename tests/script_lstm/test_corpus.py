@@ -12,7 +12,9 @@ from lab.core import bundled
 from lab.core.errors import LabError
 from lab.formats import text
 from lab.models.script_lstm import corpus, passages
-from lab.models.script_lstm.data import PADDING, ScriptLSTMData
+from lab.models.script_lstm.batches import PADDING
+from lab.models.script_lstm.data import ScriptLSTMData
+from lab.models.script_lstm.tokens import NEWLINE, UNKNOWN
 
 SMALL = ["model=script_lstm", "model.encoding_dim=16", "model.hidden_dim=32", "trainer.max_epochs=1"]
 SPLITS = ("train", "val", "test")
@@ -55,7 +57,7 @@ def test_every_held_out_token_is_scored_once_and_none_is_trained_on():
         targets = torch.cat([batch[1] for batch in data.batches(split, None)], 1)
         assert len(targets) > 1
         assert targets[targets != PADDING].tolist() == data.ids[split].tolist()
-        assert set(data.ids[split]) == {data.unknown, data.newline}
+        assert {data.vocabulary["tokens"][id] for id in data.ids[split]} == {UNKNOWN, NEWLINE}
 
 
 @pytest.mark.parametrize("kind", ["words", "whitespace"])

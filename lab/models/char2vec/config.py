@@ -52,6 +52,7 @@ class Char2VecDataSettings(DataSettings):
 SPEC = Spec(
     model=Char2VecSettings,
     data=Char2VecDataSettings,
+    run="lab.models.char2vec.run:LetterRun",
     inherited=(
         *(f"model.{key}" for key in ("encoding_dim", "activation")),
         *(

@@ -6,16 +6,19 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lab.core.cache import Entry
-from lab.core.errors import LabError
+from lab.core.cache import Entry, cached
+from lab.core.config import Config
+from lab.core.errors import LabError, note
 from lab.formats import scripts
 from lab.formats.datasets import Source, name_of
 from lab.formats.scripts import Reading
 from lab.formats.speakers import MARK, name_key
+from lab.formats.tables import suffix_of
 from lab.models.script_lstm import corpus_statistics, passages
 from lab.models.script_lstm.passages import LEFT_OUT, NO_RECORD, SPLITS, TRAIN, VAL, Passages
 from lab.models.script_lstm.tokens import expand, is_word, segments, split_at_whitespace, split_segment, split_words
@@ -24,6 +27,25 @@ from lab.models.script_lstm.vocabulary import Vocabulary
 FEWEST_TOKENS = 50  # to train on
 STORED = ("tokens", "speakers", "counts", "passages", "inherited_passages", "inherited_size")  # what `read` looks at
 REMEMBERED = 2**23  # characters, after which the tokens of their segments are forgotten
+READING = ("format", "columns", "encoding", "tokens", "min_count", "max_vocabulary")
+
+
+def load(source: Source, fingerprint: str, settings: Config, stored: dict[str, Any], grow: bool = False) -> Entry:
+    """`read` through the cache, with the data's `settings`. Says what it has read."""
+    options = {key: settings[key] for key in READING}
+    suffixes = [suffix_of(file) for files in source.values() for file in files]  # they tell the format
+    is_other_kind = list(source) == ["test"] and suffix_of(Path(settings["path"] or "")) not in suffixes
+    if is_other_kind and options["format"] != "raw":
+        options |= {"format": "auto", "columns": None}
+    known = {name: _digest(stored[name]) for name in STORED if name in stored}
+    entry = cached([fingerprint, suffixes, options, known, grow], lambda: read(source, stored, grow, **options))
+    files = f"{len(suffixes):,} files in " * (len(suffixes) > 1)
+    note(f"Read {files}{name_of(source)} as " + "\n".join(entry.pop("summary")))
+    return entry
+
+
+def _digest(value: Any) -> Any:
+    return hashlib.sha256(value.tobytes()).hexdigest() if isinstance(value, np.ndarray) else value
 
 
 def read(

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from lab.core.errors import LabError
-from lab.models.script_lstm import neural_cache
+from lab.models.script_lstm import metrics, neural_cache
+from lab.models.script_lstm.batches import PADDING
 from lab.models.script_lstm.config import ScriptLSTMSettings, by_size, learning_rate
-from lab.models.script_lstm.data import PADDING, ScriptLSTMData
+from lab.models.script_lstm.data import ScriptLSTMData
 from lab.models.script_lstm.generator import Generator
 from lab.models.script_lstm.net import LanguageModel
 from lab.models.script_lstm.optimizer import MuonWithAdamW
@@ -29,18 +30,7 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
     data: ScriptLSTMData
 
     def build(self) -> LanguageModel:
-        assert self.hidden_dim is not None and self.dropout is not None and self.context_span is not None
-        return LanguageModel(
-            torch.tensor(self.vocabulary["counts"], dtype=torch.float32),
-            self.encoding_dim,
-            self.hidden_dim,
-            self.layers,
-            self.cell,
-            self.dropout,
-            self.tied,
-            adaptive=self.softmax == "banded",
-            context_span=self.context_span,
-        )
+        return LanguageModel.of(torch.tensor(self.vocabulary["counts"], dtype=torch.float32), self)
 
     def default_epochs(self) -> int:
         return int(by_size("max_epochs", len(self.data.ids["train"])))
@@ -87,31 +77,16 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
         return -self._read(batch)[0].mean()
 
     def measure(self, batch: Batch) -> Rows:
-        starting = self.hidden_state is None
-        log_p, states = self._read(batch)
-        if starting:
-            self.cache = neural_cache.NeuralCache(self.cache_size, like=states, xp=torch)
-            self.hits = torch.empty_like(self.cache.votes)
-        votes, targets = self.cache.vote(states), batch[1]
-        self.cache.remember(targets)
-        hits = torch.eq(targets[:, :, None].float(), self.cache.words, out=self.hits)
-        return {"target": targets, "log_p": log_p, "for_word": hits.mul_(votes).sum(2), "votes": votes.sum(2)}
+        if self.hidden_state is None:
+            self.score = metrics.Scorer(self.cache_size)
+        return self.score(batch[1], *self._read(batch))
 
     def summarise(self, split: str, rows: Rows) -> Metrics:
-        real = rows["target"] != PADDING
-        log_p, for_word, votes = (rows[name][real].double() for name in ("log_p", "for_word", "votes"))
-        evidence = log_p.exp().clamp(min=1e-300).numpy(), for_word.numpy(), votes.numpy()
         if split == "val":
-            self.net.cache_settings.copy_(torch.tensor(neural_cache.tune(*evidence)))
-            windows = rows["log_p"][real.all(1)]  # neighbouring tokens are no independent examples
+            self.net.cache_settings.copy_(torch.tensor(neural_cache.tune(*metrics.evidence(rows))))
+            windows = rows["log_p"][(rows["target"] != PADDING).all(1)]  # neighbouring tokens are not independent
             self.examples = {"val/loss": -windows.mean(1).numpy()}
-        return {
-            "loss": -log_p.mean().item(),
-            "perplexity": (-log_p.mean()).exp().item(),
-            "perplexity_cached": math.exp(neural_cache.mixed_loss(*evidence, *self.net.cache_settings.tolist())),
-            "unknown_share": (rows["target"][real] == self.data.unknown).double().mean().item(),
-            "vocabulary_size": len(self.net.table),
-        }
+        return metrics.summarise(rows, self.net, self.vocabulary["tokens"])
 
     def snapshot(self) -> Snapshot:
         vocabulary = self.vocabulary
@@ -131,6 +106,5 @@ class ScriptLSTM(ScriptLSTMSettings, LabModule):
 
     def _read(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The targets' log-probabilities and the states that predict them, rows first."""
-        inputs, targets = (ids.T.clamp(min=0).contiguous() for ids in batch)
-        log_p, states, self.hidden_state = self.net(inputs, targets, self.counted, self.hidden_state)
-        return log_p.T, states.transpose(0, 1)
+        log_p, states, self.hidden_state = self.net.read(batch[0], batch[1], self.counted, self.hidden_state)
+        return log_p, states

@@ -1,9 +1,12 @@
 """The network: a table of word vectors, recurrent layers, and a softmax that scores words with the same table."""
 
+from typing import Self
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lab.models.script_lstm.config import ScriptLSTMSettings
 from lab.models.script_lstm.softmax import AdaptiveSoftmax
 
 
@@ -37,6 +40,20 @@ class LanguageModel(nn.Module):
         self.softmax = AdaptiveSoftmax(counts, width, adaptive)
         self.context = ContextFeatures(counts, dim, width, context_span) if context_span else None
         self.register_buffer("cache_settings", torch.tensor([0.0, 1.0]))  # the neural cache's weight and smoothing
+
+    @classmethod
+    def of(cls, counts: Tensor, model: ScriptLSTMSettings) -> Self:
+        assert model.hidden_dim is not None and model.dropout is not None and model.context_span is not None
+        shape = model.encoding_dim, model.hidden_dim, model.layers
+        return cls(counts, *shape, model.cell, model.dropout, model.tied, model.softmax == "banded", model.context_span)
+
+    def read(
+        self, inputs: Tensor, targets: Tensor, counted: list[int], state: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`forward` for a batch, which has its rows first and may be padded."""
+        inputs, targets = (ids.T.clamp(min=0).contiguous() for ids in (inputs, targets))
+        log_p, states, state = self(inputs, targets, counted, state)
+        return log_p.T, states.transpose(0, 1), state
 
     def forward(
         self, inputs: Tensor, targets: Tensor, counted: list[int], state: Tensor | None

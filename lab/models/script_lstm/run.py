@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from lab.core.config import Range, check, refuse_unknown
+from lab.core.config import Config, Range, check, refuse_unknown
 from lab.core.errors import LabError
+from lab.formats import datasets
 from lab.formats.speakers import name_key
 from lab.models.run import ModelRun
 
@@ -54,6 +55,24 @@ class ScriptRun(ModelRun):
         speakers = zip(self.tokens, self.snapshot.metadata["speaker"], strict=True)
         names = (token for token, speaks in speakers if speaks and token.isprintable())
         return ["generate", next(names, super().example()[1])]
+
+    def _measure(self, source: datasets.Source, config: Config) -> dict[str, float]:
+        import torch
+
+        from lab.core import cache
+        from lab.models.script_lstm import corpus, metrics
+        from lab.models.script_lstm.config import ScriptLSTMDataSettings, ScriptLSTMSettings
+        from lab.models.script_lstm.net import LanguageModel
+        from lab.training import hardware
+
+        model, data = ScriptLSTMSettings.of(config["model"]), ScriptLSTMDataSettings.of(config["data"])
+        ids = corpus.load(source, cache.fingerprint(source), data.settings(), self.vocabulary)["test"]
+        with torch.random.fork_rng([]), hardware.tuned():  # the caller's random state stays as it is
+            net = LanguageModel.of(torch.tensor(self.vocabulary["counts"], dtype=torch.float32), model)
+            net.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
+            net.to(hardware.choose().accelerator).eval()
+            found = metrics.of_text(ids, net, self.tokens, model.cache_size)
+        return {f"test/{name}": value for name, value in found.items()}
 
     def _write(self, prime: str, **options: Any) -> Iterator[Iterator[str]]:
         from lab.models.script_lstm.sampling import Sampler
