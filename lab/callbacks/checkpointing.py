@@ -12,6 +12,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lab.callbacks.progress import Metrics, Progress
 from lab.core import signals
 from lab.core.errors import LabError, Stopped
+from lab.core.metrics import sign
 from lab.runs import checkpoints
 from lab.runs.folders import RunFolder
 from lab.training.ranks import Ranks
@@ -26,7 +27,7 @@ class Checkpointing(Checkpoint):
 
     def __init__(self, folder: str | Path, progress: Progress, mode: str = "min", seconds: float | None = None) -> None:
         self.folder, self.progress, self.seconds = RunFolder(Path(folder)), progress, seconds
-        self.sign = 1 if mode == "min" else -1
+        self.sign = sign(progress.monitor, mode)
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self.ranks, self.saved_at = Ranks(trainer.global_rank, trainer.world_size), time.monotonic()

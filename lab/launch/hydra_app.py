@@ -27,7 +27,7 @@ from lab import models
 from lab.core import bundled, signals
 from lab.core.config import Config, assign, flatten, key_of
 from lab.core.errors import LabError, UsageError, suggest
-from lab.core.metrics import direction
+from lab.core.metrics import sign
 from lab.launch import checks, inheritance, jobs, overrides, provenance, sweeps, workers
 from lab.models.run import ModelRun
 from lab.runs import checkpoints, trust
@@ -186,7 +186,7 @@ def _is_grid(launch: Any) -> bool:
 
 def _aim(sweeper: DictConfig, monitor: str, mode: str | None) -> None:
     """Tell an optimising sweeper which way is better. These are Optuna's, Nevergrad's and Ax's keys."""
-    higher = (mode or direction(monitor)) == "max"
+    higher = sign(monitor, mode) < 0
     aims = {
         "direction": "maximize" if higher else "minimize",
         "optim.maximize": higher,

@@ -1,7 +1,6 @@
 """What a report knows of one run, however far it got. It holds no vectors or weights, so hundreds fit in memory."""
 
 import math
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,12 +10,10 @@ import numpy as np
 
 from lab.core.config import Config, flatten
 from lab.core.errors import LabError
-from lab.core.metrics import direction
-from lab.runs import checkpoints
+from lab.core.metrics import sign
+from lab.runs import checkpoints, tasks
 from lab.runs.folders import RunFolder, find_checkpoint
 from lab.runs.run import Run, load
-
-_LOADING = re.compile(r"batch|workers|pin_memory|prefetch|shuffle|drop_last|seed|path|dir")
 
 
 @dataclass(eq=False)
@@ -39,13 +36,12 @@ class Entry:
             entry.metrics = folder.metrics()
             if briefly and (folder.finished or not folder.last.exists()):
                 return entry
-            keys = "config", "progress", "examples", "snapshot", "fingerprint", "task"
+            keys = "progress", "examples", *tasks.KEYS
             best = checkpoints.read(find_checkpoint(folder.path), *keys)  # not its weights, which take longer
             entry.config = best["config"] | entry.config  # config.yaml is the newer of the two
             entry.progress, entry.examples, snapshot = best["progress"], best["examples"], best["snapshot"]
             entry.metrics = entry.metrics or entry.progress["metrics"]
-            vocabulary = hash(frozenset(snapshot["tokens"]))
-            entry.task = best["fingerprint"], best["task"], vocabulary, _outside_data(entry.config)
+            entry.task = tasks.task_of(best)
             entry.width = entry.settings.get("model.encoding_dim") or snapshot["vectors"].shape[1]
             if folder.last.exists():
                 entry.progress = checkpoints.read(folder.last, "progress")["progress"]
@@ -82,16 +78,10 @@ class Entry:
     @property
     def sign(self) -> int:
         """1 if a lower value of the monitored metric is better, and -1 if a higher one is."""
-        return -1 if (direction(self.monitor) or self.settings.get("model.monitor_mode")) == "max" else 1
+        return sign(self.monitor, self.settings.get("model.monitor_mode"))
 
     def has(self, metric: str) -> bool:
         return math.isfinite(self.metrics.get(metric, math.nan))
-
-
-def _outside_data(config: Config) -> str:
-    """The lab cannot tell what someone else's DataModule measures, so any argument but a loader's may change that."""
-    is_ours = str(config["data"].get("_target_")).startswith("lab.")
-    return "" if is_ours else str(sorted(pair for pair in config["data"].items() if not _LOADING.search(pair[0])))
 
 
 def typed_keys(config: Config) -> dict[str, str]:

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,8 @@ from pathlib import Path
 from lab.core import bundled, storage
 from lab.core.config import Config
 from lab.core.errors import LabError, note
-from lab.core.metrics import direction
-from lab.runs import checkpoints
+from lab.core.metrics import sign
+from lab.runs import checkpoints, tasks
 from lab.runs.migration import migrate_config
 
 OUTPUTS = Path("outputs")
@@ -146,21 +146,15 @@ def _scored(folders: Iterable[RunFolder], model: str) -> Iterator[tuple[RunFolde
             metrics = json.loads((folder.metrics_file if folder.finished else folder.earlier_metrics_file).read_bytes())
             config = folder.config()
             monitor = config["model"]["monitor"]
-            sign = 1 if (direction(monitor) or config["model"].get("monitor_mode")) == "min" else -1
+            factor = sign(monitor, config["model"].get("monitor_mode"))
             if config["model"]["name"] == model and not config["trainer"].get("fast_dev_run"):
-                yield folder, sign * dict(metrics).get(monitor, sign * math.inf)
+                yield folder, factor * dict(metrics).get(monitor, factor * math.inf)
 
 
-def _task(folder: RunFolder) -> tuple[object, ...] | None:
-    """Metrics can be compared only between runs for which this is equal. It is None for a damaged checkpoint."""
+def _task(folder: RunFolder) -> Hashable:
+    """None for a damaged checkpoint."""
     with suppress(LabError, OSError):
-        stored = checkpoints.read(folder.best, "fingerprint", "task", "snapshot", "config")
-        return (
-            stored["fingerprint"],
-            stored["task"],
-            stored["config"]["model"]["monitor"],
-            {*stored["snapshot"]["tokens"]},
-        )
+        return tasks.task_of(checkpoints.read(folder.best, *tasks.KEYS))
     return None
 
 

@@ -1,6 +1,7 @@
 """A plain LightningModule from outside the lab, and the rule for whose code runs."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -19,7 +20,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from lightning import Callback, LightningModule
-from speakers import Speakers
+from speakers import Speakers, SpokenWords
+
+
+class Elsewhere(SpokenWords):
+    def __init__(self, path, text_path):
+        super().__init__(text_path)
 
 
 class Noisy(Speakers):
@@ -105,6 +111,16 @@ def test_a_sweep_of_it_opens_without_its_code(own, command):
     shutil.rmtree("code")
     assert "TEO" in command("similar", "speakers", "MARGIT", "--top", 20).stdout
     assert "val/loss" in command("report", "outputs/sweep").stdout
+
+
+def test_jobs_that_read_other_data_are_never_ranked_together(own):
+    play = Path("play.txt").read_text()
+    Path("easy.txt").write_text(re.sub(r"(?m)^(\w+): .*", r"\1: yes yes yes no", play))
+    data = ["data._target_=variants.Elsewhere", "+data.text_path=easy.txt,play.txt"]
+    easy, latest = lab.train(["-m", *own, *data, "hydra.sweep.dir=outputs/sweep"])
+    assert easy.tokens == latest.tokens and easy.metrics["val/loss"] < latest.metrics["val/loss"]
+    assert lab.load("speakers").folder == latest.folder
+    assert len(lab.report("outputs/sweep", figures=False).summary) == 2
 
 
 @pytest.mark.parametrize("devices", [1, 2])
