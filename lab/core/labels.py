@@ -4,7 +4,9 @@ import re
 import unicodedata
 
 _STAND_INS = {" ": "␣", "\n": "↵", "\t": "⇥"}
-_UNSEEN = re.compile(r"^ | $|(?<= ) |[^\S ]|[\x00-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\ufeff\ufffe\uffff\ud800-\udfff]")
+_UNSEEN = re.compile(
+    r"^ | $|(?<= ) |[^\S ]|[\x00-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ufeff\ufffe\uffff\ud800-\udfff]"
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"['\s]*[-+=@]|'*[\t\r]")
 

@@ -32,7 +32,7 @@ class Vectors:
         return iter(self.tokens)
 
     def __contains__(self, token: str) -> bool:
-        return any(spelling in self.rows for spelling in self.spellings(token))
+        return isinstance(token, str) and any(spelling in self.rows for spelling in self.spellings(token))
 
     def __getitem__(self, token: str | Sequence[str]) -> np.ndarray:
         rows = self.index(token) if isinstance(token, str) else [self.index(each) for each in token]
@@ -58,7 +58,7 @@ class Vectors:
         return asked
 
     def similarity(self, first: str, second: str) -> float:
-        a, b = self._points[[self.index(first), self.index(second)]]
+        a, b = self._points([self.index(first), self.index(second)])
         return -float(np.linalg.norm(a - b)) if self.euclidean else float(a @ b)
 
     def most_similar(
@@ -67,17 +67,27 @@ class Vectors:
         plus, minus = ([side] if isinstance(side, str | np.ndarray) else list(side) for side in (positive, negative))
         if not plus and not minus:
             raise LabError("Name at least one token.")
-        target = sum(map(self._point, plus)) - sum(map(self._point, minus))
-        target = np.atleast_2d(target) / max(1, len(plus) - len(minus))  # several tokens mean their midpoint
-        asked = [self.index(token) for token in plus + minus if isinstance(token, str)]
-        return self._nearest(target, [asked], topn)[0]
+        target = np.asarray(sum(map(self._point, plus)) - sum(map(self._point, minus)))
+        target = target / max(1, len(plus) - len(minus))  # several tokens mean their midpoint
+        if self.euclidean:
+            [scores] = self._minus_distances(target[None])
+        elif np.abs(target).max() <= (1e-6 if plus and minus else 0):
+            raise LabError("The query adds up to a vector of zeros, which has no direction and so no neighbours.")
+        else:  # without a normalised copy of the matrix, which would double the memory
+            scores = self.matrix @ unit(target).astype(self.matrix.dtype) / self._norms
+        scores[self.left_out([self.index(token) for token in plus + minus if isinstance(token, str)])] = -np.inf
+        return self.best(scores, topn)
 
     def neighbours(self, tokens: Iterable[str], topn: int = 10) -> list[Matches]:
         """`most_similar` for each of many tokens, in a few matrix products."""
-        rows = [self.index(token) for token in tokens]
-        size = max(64, SCORES_AT_ONCE // len(self))
-        blocks = (rows[start : start + size] for start in range(0, len(rows), size))
-        return [each for block in blocks for each in self._nearest(self._points[block], [[r] for r in block], topn)]
+        rows, points = [self.index(token) for token in tokens], self._points(slice(None))
+        size, found = max(64, SCORES_AT_ONCE // len(self)), []
+        for block in (rows[start : start + size] for start in range(0, len(rows), size)):
+            scores = self._minus_distances(points[block]) if self.euclidean else points[block] @ points.T
+            for row, each in zip(block, scores, strict=True):
+                each[self.left_out([row])] = -np.inf
+                found.append(self.best(each, topn))
+        return found
 
     def best(self, scores: np.ndarray, topn: int) -> Matches:
         """The tokens with the highest of `scores`, where minus infinity means never."""
@@ -91,28 +101,37 @@ class Vectors:
         return [(self.tokens[r], s) for r, s in zip(rows.tolist(), scores[rows].tolist(), strict=True) if s > -np.inf]
 
     @cached_property
-    def _points(self) -> np.ndarray:
-        # Distances come from a difference of squares, which float32 would blur between close points.
-        return self.matrix.astype(np.float64) if self.euclidean else unit(self.matrix)
+    def _norms(self) -> np.ndarray:
+        return norms(self.matrix)
 
     @cached_property
     def _squared_norms(self) -> np.ndarray:
-        return np.square(self._points).sum(axis=1)
+        return np.square(self._precise).sum(axis=1)
+
+    @cached_property
+    def _precise(self) -> np.ndarray:
+        """Distances come from a difference of squares, which float32 would blur between close points."""
+        return self.matrix.astype(np.float64)
+
+    def _points(self, rows: int | slice | list[int]) -> np.ndarray:
+        return self._precise[rows] if self.euclidean else unit(self.matrix[rows])
 
     def _point(self, query: Query) -> np.ndarray:
-        return self._points[self.index(query)] if isinstance(query, str) else query
+        if isinstance(query, str):
+            return self._points(self.index(query))
+        if not isinstance(query, np.ndarray) or query.size != self.matrix.shape[1] or not np.isfinite(query).all():
+            raise LabError(f"A query is a token, or a NumPy array of {self.matrix.shape[1]} finite numbers.")
+        return query.ravel()
 
-    def _nearest(self, targets: np.ndarray, asked: list[list[int]], topn: int) -> list[Matches]:
-        if self.euclidean:
-            squares = np.square(targets).sum(axis=1, keepdims=True) - 2 * targets @ self._points.T + self._squared_norms
-            scores = -np.sqrt(squares.clip(min=0))
-        else:
-            scores = unit(targets) @ self._points.T  # (queries, tokens)
-        for row, rows in zip(scores, asked, strict=True):
-            row[self.left_out(rows)] = -np.inf
-        return [self.best(row, topn) for row in scores]
+    def _minus_distances(self, targets: np.ndarray) -> np.ndarray:
+        squares = np.square(targets).sum(axis=1, keepdims=True) - 2 * targets @ self._precise.T + self._squared_norms
+        return -np.sqrt(squares.clip(min=0))  # (targets, tokens)
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    """The length of each, but never quite zero, so that it can divide."""
+    return np.maximum(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)), 1e-12)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    norms = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return vectors / np.maximum(norms, 1e-12)[..., None]
+    return vectors / norms(vectors)[..., None]

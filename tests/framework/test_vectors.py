@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
+from lab.core.errors import LabError
 from lab.core.vectors import Vectors
 
 TOKENS = [f"w{number}" for number in range(300)]
@@ -38,3 +39,18 @@ def test_lookup_forgives_case_and_accents_and_names_the_nearest():
     assert "cafe\u0301" in words
     with pytest.raises(KeyError, match="Did you mean 'tea'"):
         words["teas"]
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ((["w1", "w2"], ["w2", "w1"]), "no direction"),
+        ((np.zeros(8),), "no direction"),
+        ((np.ones(7),), "8 finite numbers"),
+        ((np.full(8, np.nan),), "8 finite numbers"),
+        (([("w1", 0.5)],), "A query is a token"),
+    ],
+)
+def test_a_query_without_an_answer_is_refused(query, message):
+    with pytest.raises(LabError, match=message):
+        Vectors(TOKENS, MATRIX).most_similar(*query)

@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -96,7 +97,7 @@ def test_any_vectors_come_back_to_the_bit(tmp_path_factory, format, written):
     assert back.matrix.tobytes() == written.matrix.tobytes()
 
 
-@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.glove", "v.txt.gz", "v.bin.gz"])
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.glove", "v.txt.gz", "v.bin.gz", "v.txt.bz2"])
 @pytest.mark.parametrize("width", [1, 50])
 def test_gensim_opens_exports_with_the_same_rows_and_numbers(tmp_path, name, width):
     rng = np.random.default_rng(0)
@@ -126,7 +127,20 @@ def test_files_from_gensim_are_read_across_many_blocks(tmp_path, monkeypatch, as
     assert (ours.matrix == theirs.vectors).all()
 
 
+def tabular(separator, *header, index=False):
+    rows = [[number] * index + [token, *row] for number, (token, row) in enumerate(zip(TOKENS, MATRIX, strict=True))]
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([header] * bool(header) + rows)
+    return text.getvalue()
+
+
 SAVED = {
+    "pandas": tabular(",", "", 0, 1, 2),
+    "pandas with tabs": tabular("\t", "", 0, 1, 2),
+    "pandas with its index": tabular(",", "", "word", 0, 1, 2, index=True),
+    "a heading that is a token too": tabular("\t", "token", 1, 2, 3),
+    "named columns": tabular(";", "Wort", "V1", "V2", "V3").replace(".", ","),
+    "CSV without headings": tabular(","),
+    "bz2": bz2.compress(GLOVE.encode()),
     "glove": GLOVE,
     "fastText": "8 3\n" + GLOVE.replace("\n", " \n"),
     "no last line break": GLOVE.rstrip(),
@@ -175,6 +189,7 @@ DAMAGED = {
     "line 2 is not a token": ["2 2\na 0,5 0,5\nb 0,5 0,5\n", "2 2\nword 1\nb 1 2\n"],
     "has 8 vectors, and its first line says 9": ["9 3\n" + GLOVE],
     "line 3 is not a token and 2": ["token,dim_1,dim_2\na,1,2\nb,1\n", "token,dim_1,dim_2\na,1,2\nb,1,x\n"],
+    "numbers but no tokens": ["0.5\t1\t2\n-0.25\t3\t4\n", "0.5,1,2\n-0.25,3,4\n"],
     "cut short": [binary()[:-5]],
     "NaN or infinity for 'odd'": [GLOVE + "odd 1 nan 3\n", GLOVE + "odd 1 1e99 3\n"],
     "not valid UTF-8": [GLOVE.encode("latin-1"), "tea 1 2\ncafé 3 4\n".encode("latin-1")],
@@ -182,6 +197,8 @@ DAMAGED = {
     r"GloVe, word2vec \(text or binary\), fastText": [
         "",
         "Just some prose.\n",
+        "the 2300\nof 1200\n",
+        "cup\tmug\t8.5\nold\tnew\t1.25\n",
         b"%PDF-1.7\n%\xe2\xe3\n",
         pickle.dumps({"a": MATRIX}),
         zipped({}),
@@ -278,9 +295,21 @@ def test_a_table_that_a_spreadsheet_saved_again_is_read(read):
     assert (found.tokens, found.matrix.tolist()) == (["=a", ";"], [[0.5, -0.125], [2, 3]])
 
 
-def test_a_suffix_that_promises_another_format_is_refused(tmp_path):
-    with pytest.raises(LabError, match=r"no \.xlsx files"):
-        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / "v.xlsx")
+@pytest.mark.parametrize("suffix", [".xlsx", ".kv", ".xz"])
+def test_a_suffix_that_promises_another_format_is_refused(tmp_path, suffix):
+    with pytest.raises(LabError, match=f"no {suffix} files"):
+        write_vectors(Vectors(TOKENS, MATRIX), tmp_path / f"v.txt{suffix}")
+
+
+@pytest.mark.parametrize("name", ["v.npz.gz", "v.csv.bz2"])
+def test_any_format_can_be_compressed(tmp_path, name):
+    write_vectors(Vectors(TOKENS, MATRIX), tmp_path / name)
+    assert holds_vectors(tmp_path / name) and read_vectors(tmp_path / name).tokens == TOKENS
+
+
+def test_numbers_that_count_up_may_be_a_vector(read):
+    assert read("word 1 2\n7 3 4\n").tokens == ["word", "7"]
+    assert read("1\t0\t1\n2\t0.5\t4\n").tokens == ["1", "2"]
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("latin-1", "café"), ("cp1251", "мир"), ("shift_jis", "表")])

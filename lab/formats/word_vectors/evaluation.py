@@ -1,6 +1,7 @@
 """Judging vectors by people's similarity ratings and by analogies, with the same figures as gensim's."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,9 @@ def _cover(
     numbers = np.array([[words[word] for word in item] for item in items])
     rows = []
     for model in models:
-        first = _first_rows(model)
-        spelt = ([first[form] for form in map(str.upper, model.spellings(word)) if form in first] for word in words)
-        rows.append(np.array([found[0] if found else -1 for found in spelt]))
+        spelt = [dict.fromkeys(map(str.upper, model.spellings(word))) for word in words]
+        first = _first_rows(model, set().union(*spelt))
+        rows.append(np.array([next((first[form] for form in forms if form in first), -1) for forms in spelt]))
     covered = (np.min(rows, axis=0) >= 0)[numbers].all(axis=1)
     if covered.sum() < at_least:
         raise LabError(
@@ -62,9 +63,10 @@ def _cover(
     return covered, [each[numbers[covered]] for each in rows]
 
 
-def _first_rows(model: Vectors) -> dict[str, int]:
-    """Case is ignored: a word stands for the first token that has its letters."""
-    return {model.tokens[row].upper(): row for row in reversed(range(min(len(model), VOCABULARY)))}
+def _first_rows(model: Vectors, words: Container[str]) -> dict[str, int]:
+    """Case is ignored: each of these words, in capitals, stands for the first token that has its letters."""
+    wanted = map(words.__contains__, map(str.upper, model.tokens))
+    return {model.tokens[row].upper(): row for row in reversed([*itertools.compress(range(VOCABULARY), wanted)])}
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
@@ -74,8 +76,8 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def _accuracy(model: Vectors, questions: np.ndarray) -> float:
-    points, first = unit(model.matrix[:VOCABULARY].astype(np.float32, copy=False)), _first_rows(model)
-    word_of = np.array([first[token.upper()] for token in model.tokens[:VOCABULARY]])
+    points, first = unit(model.matrix[:VOCABULARY].astype(np.float32, copy=False)), dict[str, int]()
+    word_of = np.array([first.setdefault(token.upper(), row) for row, token in enumerate(model.tokens[:VOCABULARY])])
     other_cases = np.flatnonzero(word_of != np.arange(len(points)))
     size, right = max(256, SCORES_AT_ONCE // len(points)), 0
     for block in np.split(questions, range(size, len(questions), size)):

@@ -1,5 +1,6 @@
 """Files of rated word pairs and of analogy questions: tables, or lines of words with spaces between them."""
 
+import itertools
 import re
 from collections import Counter
 from contextlib import suppress
@@ -12,8 +13,10 @@ from lab.formats.tables import Row, Table, heading, read_table
 
 MAX_SNIFFED_BYTES = 2**21
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
-_RATING = re.compile(r"sim(lex|ilarit|$|\b)|score|rating|mean|average|human|gold|relatedness")
+_MEANS = {"mean", "average", "avg", "gold"}
+_RATINGS = {*_MEANS, "sim", "simlex", "lex", "similarity", "relatedness", "score", "rating", "human", "label"}
 _WORD = re.compile(r"word|w|term|(word ?)?[a-d]['*]?|question|answer|expected|target|solution")
+_PAIRED = re.compile(r"(word|w|term|token|concept|lemma) ?[ab]?|(first|second) word|cue|target")
 _MISSING = re.compile(r"nan?|n/a|null|none|-?inf(inity)?|#.*|\W*", re.IGNORECASE)
 
 
@@ -21,25 +24,32 @@ def read_pairs(path: Path, encoding: str = "utf-8") -> tuple[list[list[str]], np
     """The two words of each pair, and the pairs' ratings."""
     table = _read(path, encoding)
     rows = [row for row in table.rows if not row.commented]
-    columns = [[row.cell(place) for row in rows] for place in range(_usual_width(rows))]
-    numeric = [place for place, cells in enumerate(columns) if 2 * sum(map(_is_number, cells)) > len(cells)]
-    # Beside the words there may be a part of speech or a relation, which has few different values.
-    texts = sorted((p for p in range(len(columns)) if p not in numeric), key=lambda p: -len(set(columns[p])))
+    width = _usual_width(rows)
+    columns = [[row.cell(place) for row in rows] for place in range(width)]
+    numeric = [place for place, cells in enumerate(columns) if 2 * sum(map(_is_number, cells[:99])) > len(cells[:99])]
+    texts = [place for place in range(width) if place not in numeric]
     if len(texts) < 2 or not numeric:
         raise table.error("its rows are not two words and a rating each. For four words a row, use --analogies.")
-    words, rating = sorted(texts[:2]), _rating_column(table, numeric, columns)
+    # The header may be a comment, or lie below a title. Raters' columns may be headed by numbers.
+    above = itertools.takewhile(
+        lambda row: row.commented or not all(_is_number(row.cell(p)) for p in numeric), table.rows
+    )
+    top = next((row for row in above if len(row.cells) >= width), Row(0, []))
+    headings = [heading(top.cell(place).removeprefix("# ")) for place in range(width)]
+    first, second = (columns[place] for place in _word_columns(texts, headings, columns))
+    rating = _rating_column(table, numeric, headings, columns)
     start = next(number for number, cell in enumerate(columns[rating]) if _is_number(cell))
     # The header is the first full row above the ratings. A missing rating does not make a row a header.
-    full = [number for number in range(start) if len(rows[number].cells) >= len(columns)]
+    full = [number for number in range(start) if len(rows[number].cells) >= width]
     header = rows[full[0]].cells if full and not _MISSING.fullmatch(rows[full[0]].cell(rating)) else None
-    start = full[0] if full else start
-    rows = [row for row in rows[start:] if row.cells != header]
-    for row in rows:
-        too_wide = len(row.cells) > max(len(columns), len(header or ()))
-        if too_wide or not (all(map(row.cell, words)) and _is_number(row.cell(rating))):
-            raise table.error("is not two words and a rating. Mend or delete it.", row)
-    ratings = np.array([row.cell(rating).replace(",", ".") for row in rows], float)
-    return [[row.cell(place) for place in words] for row in rows], ratings
+    pairs, ratings, widest = [], [], max(width, len(header or ()))
+    for row, *pair, cell in [*zip(rows, first, second, columns[rating], strict=True)][full[0] if full else start :]:
+        if row.cells != header:
+            if len(row.cells) > widest or not (all(pair) and _is_number(cell)):
+                raise table.error("is not two words and a rating. Mend or delete it.", row)
+            pairs.append(pair)
+            ratings.append(_number(cell))
+    return pairs, np.array(ratings)
 
 
 def read_analogies(path: Path, encoding: str = "utf-8") -> list[list[str]]:
@@ -95,17 +105,36 @@ def _read(path: Path, encoding: str) -> Table:
     return table
 
 
-def _rating_column(table: Table, numeric: list[int], columns: list[list[str]]) -> int:
+def _word_columns(texts: list[int], headings: list[str], columns: list[list[str]]) -> list[int]:
+    """Beside the words there may be an identifier, a sentence, or a part of speech, which has few different values."""
+    named = texts if len(texts) == 2 else [place for place in texts if _PAIRED.fullmatch(headings[place])]
+    if len(named) == 2:
+        return named
+    variety = {place: sum(map(_is_term, set(columns[place]))) for place in texts}
+    return sorted(sorted(texts, key=lambda place: -variety[place])[:2])
+
+
+def _rating_column(table: Table, numeric: list[int], headings: list[str], columns: list[list[str]]) -> int:
     def counts_rows(cells: list[str]) -> bool:
         numbers = [int(cell) for cell in cells if cell.isdecimal()]
         return 2 * len(numbers) > len(cells) and bool((np.diff(numbers) == 1).all())
 
     places = [place for place in numeric if not counts_rows(columns[place])] or numeric[-1:]
     if len(places) > 1:
-        places = [place for row in table.rows[:20] for place in places if _RATING.search(heading(row.cell(place)))][:1]
-    if not places:
-        raise table.error("several columns hold numbers. Head the ratings with 'score', or delete the others.")
+        # Every word of the heading counts, since "score SD" and "number of ratings" are no ratings.
+        words = {place: set(re.findall("[a-z]+", headings[place])) for place in places}
+        named = [place for place in places if set() < words[place] <= _RATINGS]
+        places = [place for place in named if words[place] & _MEANS] or named or _mean_of_raters(places, columns)
+    if len(places) != 1:
+        raise table.error("several columns hold numbers. Head only the ratings with 'mean', or delete the others.")
     return places[0]
+
+
+def _mean_of_raters(places: list[int], columns: list[list[str]]) -> list[int]:
+    """The first column, if it has fractions and lies within the whole numbers of all the others."""
+    mean, *raters = np.array([[_number(cell) if _is_number(cell) else np.nan for cell in columns[p]] for p in places])
+    beyond = (mean < np.fmin.reduce(raters)) | (mean > np.fmax.reduce(raters))
+    return places[:1] if (mean % 1 > 0).any() and not (np.mod(raters, 1) > 0).any() and not beyond.any() else []
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -119,6 +148,14 @@ def _opens_section(row: Row) -> bool:
 
 def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", "."))
+
+
+def _is_term(cell: str) -> bool:
+    return cell.count(" ") < 3 and not any(map(str.isdigit, cell))
 
 
 def _are_words(items: list[list[str]]) -> bool:

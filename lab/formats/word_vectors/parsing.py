@@ -1,8 +1,8 @@
 """Rows of a token and its numbers, as text (GloVe, word2vec, fastText), as a table or in word2vec's binary format."""
 
-import csv
 import itertools
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,13 +16,14 @@ from lab.core.labels import from_cell
 MAX_BYTES = 16 * 2**30  # decompressed
 BLOCK = 2**20  # bytes, and the longest row
 UNKNOWN = (
-    "is not a word-vector file. The lab reads GloVe, word2vec (text or binary), fastText's .vec and its own npz, "
-    "CSV and TSV, each plain, gzipped or in a zip."
+    "is not a word-vector file. The lab reads GloVe, word2vec (text or binary), fastText's .vec, its own npz, "
+    "and CSV or TSV with a token and its numbers in each row. Each may be plain, .gz, .bz2 or in a zip."
 )
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
 _ENDS_LIKE_TEXT = re.compile(r" ([-+\d.,e]+|-?nan|-?inf) *$", re.IGNORECASE | re.ASCII)
 _COUNT_AND_WIDTH = re.compile(r" *(\d{1,12}) +(\d{1,5}) *", re.ASCII)
-_HEADINGS = re.compile(r'"?token"?([,;\t])"?dim_1\b.*')
+_TOKEN_HEADING = re.compile(r"|(token|word|term|label|name|key|index|id)s?", re.IGNORECASE)
+_EXPORTED = re.compile(r"\S* -?\d\.\d{8}e[-+]\d\d")
 
 Rows = tuple[list[str], bytes | memoryview]  # tokens, and their vectors as float32
 
@@ -36,20 +37,30 @@ class Header:
     width: int  # 0 if this is no word-vector file
     count: int | None = None  # GloVe does not say
     binary: bool = False
-    separator: str = ""  # of a table's cells
     encoding: webencodings.Encoding = webencodings.UTF8
+    # Only a table has these.
+    separator: str = ""
+    headings: int = 0  # 0 if its first row is a vector, and more than the width + 1 if it numbers its rows
+    decimal_comma: bool = False
 
     @classmethod
     def of(cls, start: bytes, encoding: webencodings.Encoding = webencodings.UTF8) -> "Header":
         text = webencodings.decode(start, encoding)[0]
-        if headings := _HEADINGS.match(text):
-            return cls(headings[0].count("dim_"), separator=headings[1], encoding=encoding)
-        lines = itertools.islice(filter(str.strip, _split_lines(text)), 3)
-        first, *rows = [*lines] or [""]
+        first, *rows = [*itertools.islice(filter(str.strip, _split_lines(text)), 3)] or [""]
         if declared := _COUNT_AND_WIDTH.fullmatch(first):
-            binary = not all(map(_ENDS_LIKE_TEXT.search, rows))
-            return cls(int(declared[2]), int(declared[1]), binary, encoding=encoding)
-        return cls(_trailing_numbers(first), encoding=encoding)
+            return cls(int(declared[2]), int(declared[1]), not all(map(_ENDS_LIKE_TEXT.search, rows)), encoding)
+        width = _trailing_numbers(re.split(" +", first.rstrip(" ")))
+        line = re.split("[\r\n]", text.lstrip("\r\n"), maxsplit=1)[0]
+        for separator in "\t;, ":
+            cells = [cell.strip('" ') for cell in line.split(separator)]
+            named = _numbered_headings(cells, separator)
+            bare = 0 if width > 1 else _trailing_numbers([cell.replace(",", ".") for cell in cells])
+            if named or (separator != " " and 1 < bare == len(cells) - 1):
+                commas = separator != "," and bool(re.search(r"\d,\d", text))
+                return cls(named or bare, None, False, encoding, separator, len(cells) if named else 0, commas)
+        # One number for each token is a list of counts or of ratings, unless the lab wrote it.
+        is_other = "\0" in first or (width == 1 and not _EXPORTED.fullmatch(first))
+        return cls(0 if is_other else width, encoding=encoding)
 
 
 def parse(blocks: Iterator[bytes], encoding: webencodings.Encoding) -> tuple[list[str], np.ndarray]:
@@ -66,8 +77,9 @@ def parse(blocks: Iterator[bytes], encoding: webencodings.Encoding) -> tuple[lis
         tokens += more_tokens
         if header.count is None or len(tokens) <= header.count:
             numbers[end : (end := end + len(more_numbers))] = more_numbers
-    if not tokens:
-        raise Malformed("has no vectors. Is it complete?")
+    unnamed = header.count is None and not header.headings and all(map(_NUMBER.fullmatch, tokens))
+    if unnamed and any("." in token for token in tokens):  # whole numbers may be the nodes of a graph
+        raise Malformed("has numbers but no tokens. Put each vector's token at the start of its row.")
     if header.count not in (None, len(tokens)):
         raise Malformed(f"has {len(tokens):,} vectors, and its first line says {header.count:,}. Is it complete?")
     return tokens, np.frombuffer(numbers, "<f4").reshape(len(tokens), header.width)
@@ -94,21 +106,33 @@ def _binary(blocks: Iterator[bytes], header: Header) -> Iterator[Rows]:
 
 
 def _table(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
-    def lines() -> Iterator[str]:
-        rest = ""
-        for piece in itertools.chain(_decoded(blocks, header), "\n"):
-            *whole, rest = (rest + piece).split("\n")
-            if len(rest) > BLOCK:
-                raise csv.Error
-            yield from (line.removesuffix("\r") + "\n" for line in whole)
+    number, columns = 0, header.headings or header.width + 1
 
-    reader = csv.reader(lines(), delimiter=header.separator, strict=True)
+    def lines() -> Iterator[str]:
+        nonlocal number
+        rest, empty_row = "", header.separator * (columns - 1)
+        for piece in itertools.chain(_decoded(blocks, header), "\n"):
+            *whole, rest = _one_line_ending(rest + piece).split("\n")
+            if len(rest) > BLOCK:
+                raise ValueError
+            for line in whole:
+                number += 1
+                yield "\n" if line == empty_row else line + "\n"
+
+    source, cells = lines(), [("names", object, (columns - header.width,)), ("vector", "<f4", (header.width,))]
+    commas = dict.fromkeys(range(columns - header.width, columns), lambda cell: float(cell.replace(",", ".")))
+    options = {"delimiter": header.separator, "quotechar": '"', "converters": commas if header.decimal_comma else None}
     try:
-        for token, *cells in itertools.islice(filter(any, reader), 1, None):
-            numbers = [float(cell.replace(",", ".")) for cell in cells]  # a spreadsheet may save decimal commas
-            yield [from_cell(token)], np.array(numbers, "<f4").reshape(header.width).tobytes()
-    except (csv.Error, ValueError) as error:
-        raise Malformed(f"line {reader.line_num:,} is not a token and {header.width} numbers.") from error
+        if header.headings:
+            next(filter(str.strip, source))
+        while True:
+            with warnings.catch_warnings(action="ignore"):  # about empty rows
+                rows = np.loadtxt(source, cells, comments=None, ndmin=1, max_rows=1000, **options)
+            if not len(rows):
+                return
+            yield list(map(from_cell, rows["names"][:, -1])), rows["vector"].tobytes()
+    except ValueError as error:
+        raise Malformed(f"line {number:,} is not a token and {header.width} numbers.") from error
 
 
 def _decoded(blocks: Iterable[bytes], header: Header) -> Iterator[str]:
@@ -128,10 +152,12 @@ def _text(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
         done += len(lines)
 
 
+def _one_line_ending(text: str) -> str:
+    return text.replace("\r", "" if "\r\n" in text else "\n") if "\r" in text else text  # old Macs have only \r
+
+
 def _split_lines(text: str) -> list[str]:
-    if "\r" in text:  # old Macs end lines with nothing else
-        text = text.replace("\r", "" if "\r\n" in text else "\n")
-    return text.replace("\t", " ").split("\n")  # splitlines() would also split at the token U+0085
+    return _one_line_ending(text).replace("\t", " ").split("\n")  # splitlines() would also split at the token U+0085
 
 
 def _regular_rows(lines: list[str], width: int) -> Rows | None:
@@ -161,5 +187,19 @@ def _irregular_rows(lines: list[str], width: int, lines_before: int) -> Rows:
     return tokens, np.array(vectors, "<f4").tobytes()
 
 
-def _trailing_numbers(line: str) -> int:
-    return len(list(itertools.takewhile(_NUMBER.fullmatch, filter(None, reversed(line.split(" ")[1:])))))
+def _trailing_numbers(cells: list[str]) -> int:
+    return len(list(itertools.takewhile(_NUMBER.fullmatch, reversed(cells[1:]))))
+
+
+def _numbered_headings(cells: list[str], separator: str) -> int:
+    """The width of a table with this first row, such as `token, dim_1, dim_2` or pandas' `, 0, 1`, and otherwise 0."""
+    prefix = cells[-1].rstrip("0123456789")
+    for names, first in itertools.product(
+        [1, 2] if cells[1:] and not cells[0] else [1], [0, 1]
+    ):  # pandas puts its index in front
+        width = len(cells) - names
+        # A short row such as "a 1 2" is a vector.
+        is_sure = prefix[:1].isalpha() or width > 8 or (separator != " " and _TOKEN_HEADING.fullmatch(cells[names - 1]))
+        if is_sure and cells[names:] == [f"{prefix}{first + place}" for place in range(width)]:
+            return width
+    return 0

@@ -1,17 +1,15 @@
 """Opening a word-vector file. Its content tells its kind; its name does not matter."""
 
 import codecs
-import gzip
 import io
 import itertools
 import re
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import webencodings
@@ -20,6 +18,7 @@ from lab.core import cache
 from lab.core.errors import LabError, suggest
 from lab.formats.text import encoding_rule, lookup_encoding
 from lab.formats.word_vectors import parsing
+from lab.formats.word_vectors.compression import DAMAGE, decompressed
 from lab.formats.word_vectors.escaping import unescape
 from lab.formats.word_vectors.parsing import MAX_BYTES
 
@@ -40,14 +39,7 @@ def read(path: Path, member: str | None, encoding: str) -> cache.Entry:
         return cache.cached([str(path.resolve()), member, codec.name, stamp], lambda: _read(path, member, codec))
     except parsing.Malformed as error:
         raise LabError(f"{path} {error}") from error
-    except (
-        OSError,
-        UnicodeError,
-        EOFError,
-        zlib.error,
-        zipfile.BadZipFile,
-        RuntimeError,
-    ) as error:  # the last: an encrypted zip
+    except (*DAMAGE, UnicodeError, RuntimeError) as error:  # the last is for an encrypted zip
         raise LabError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
@@ -59,9 +51,7 @@ def _is_plain_binary(path: Path) -> bool:
 
 def _read(path: Path, member: str | None, encoding: webencodings.Encoding) -> cache.Entry:
     with ExitStack() as stack:
-        file: Any = stack.enter_context(path.open("rb"))
-        if file.peek(2).startswith(b"\x1f\x8b"):
-            file = stack.enter_context(gzip.open(file))
+        file = stack.enter_context(decompressed(stack.enter_context(path.open("rb"))))
         if file.peek(4).startswith(b"PK\x03\x04"):
             archive = stack.enter_context(zipfile.ZipFile(file))
             if {"tokens.npy", "vectors.npy"} <= set(archive.namelist()):
@@ -131,7 +121,9 @@ def _mend_cut(token: str, encoding: str, is_utf8: bool) -> str:
 
 
 def _first_of_each(tokens: list[str], matrix: np.ndarray) -> cache.Entry:
-    if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
+    if not matrix.size:
+        raise parsing.Malformed("has no vectors. Is it complete?")
+    if not np.isfinite([matrix.min(), matrix.max()]).all():
         raise parsing.Malformed(f"has NaN or infinity for {tokens[np.isfinite(matrix).all(axis=1).argmin()]!r}.")
     if len(set(tokens)) < len(tokens):
         first_rows = dict(zip(reversed(tokens), itertools.count(len(tokens) - 1, -1)))

@@ -1,10 +1,9 @@
 """Writing vectors so that other tools read back the very same numbers."""
 
-import gzip
+import io
 import re
 import zipfile
-import zlib
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +12,15 @@ from lab.core import storage
 from lab.core.errors import LabError, suggest
 from lab.core.labels import as_cell
 from lab.core.vectors import Vectors
+from lab.formats.word_vectors.compression import DAMAGE, MODULES, compressed, decompressed
 from lab.formats.word_vectors.escaping import escape
 
 FORMATS = ("word2vec", "word2vec-binary", "glove", "npz", "csv", "tsv")
 _BY_SUFFIX = {".bin": "word2vec-binary", ".glove": "glove", ".npz": "npz", ".csv": "csv", ".tsv": "tsv"}
 _SEPARATORS = {"csv": b",", "tsv": b"\t"}
-_NOT_WRITTEN = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".npy", ".pt", ".ckpt", ".parquet", ".zip"}
+_NOT_WRITTEN = re.compile(  # suffixes that promise another format
+    r"\.(xlsx?|ods|jsonl?|npy|pth?|ckpt|safetensors|onnx|h5|hdf5|mat|parquet|pkl|pickle|kv|model|zip|tar|tgz|7z|xz|zst)"
+)
 _NUMBERS_AT_ONCE = 2**14
 _TABLE = re.compile(rb'"?token"?[,;\t]"?dim_1\b')
 _ROW = re.compile(rb"[^ \t]*+((?:[ \t]-?[\d.]++(?:e[-+]?\d+)?)++)\s*")
@@ -31,11 +33,11 @@ _SCALES = 10.0 ** (8 - np.arange(-50, 50))
 
 
 def write_vectors(vectors: Vectors, path: Path, format: str | None = None, force: bool = False) -> None:
-    name = path.name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
+    name = Path(path.name.lower())
+    suffix = Path(name.stem).suffix if name.suffix in MODULES else name.suffix
     if path.is_file() and path.stat().st_size and not force and not holds_vectors(path):
         raise LabError(f"{path} exists and is no vector file. Export to another name, or replace it with --force.")
-    if suffix in _NOT_WRITTEN and not (format or force):
+    if _NOT_WRITTEN.fullmatch(suffix) and not (format or force):
         raise LabError(f"The lab writes no {suffix} files. End the name in .csv, .tsv, .txt, .bin or .npz.")
     format = format or _BY_SUFFIX.get(suffix, "word2vec")
     if format not in FORMATS:
@@ -47,9 +49,10 @@ def write_vectors(vectors: Vectors, path: Path, format: str | None = None, force
     if not np.isfinite(matrix).all():
         raise LabError("The vectors hold NaN or infinity. Train again with a lower learning rate.")
 
-    with storage.replacing(path) as raw, gzip.open(raw, "wb", 1) if name.endswith(".gz") else nullcontext(raw) as file:
-        if format == "npz":
-            np.savez(file, tokens=np.array(vectors.tokens, str), vectors=matrix)
+    with storage.replacing(path) as raw, compressed(raw, name.suffix) as file:
+        if format == "npz":  # a zip is written out of order, which a compressed stream does not allow
+            np.savez(archive := io.BytesIO(), tokens=np.array(vectors.tokens, str), vectors=matrix)
+            file.write(archive.getbuffer())
             return
         if separator := _SEPARATORS.get(format):  # Excel takes a file for UTF-8 only if it has the byte-order mark
             headings = ["\ufefftoken".encode(), *(b"dim_%d" % (place + 1) for place in range(matrix.shape[1]))]
@@ -67,8 +70,7 @@ def write_vectors(vectors: Vectors, path: Path, format: str | None = None, force
 
 def holds_vectors(path: Path) -> bool:
     """Whether a file starts as only word vectors do. A list of words with a count or a score for each does not."""
-    with suppress(OSError, EOFError, zlib.error, zipfile.BadZipFile), path.open("rb") as raw:
-        file = gzip.open(raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw  # noqa: SIM115
+    with suppress(*DAMAGE), path.open("rb") as raw, decompressed(raw) as file:
         start = file.read(2**18).removeprefix(b"\xef\xbb\xbf")
         if start.startswith(b"PK\x03\x04"):
             return sorted(zipfile.ZipFile(file).namelist()) == ["tokens.npy", "vectors.npy"]
