@@ -6,8 +6,19 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import emoji_pairs, fine_tuning, framework, letters, reports, scripts, vectors, verbs, vocabularies
-from benchmarks.measuring import Bench, MissingData
+from benchmarks import (
+    emoji_pairs,
+    fine_tuning,
+    formats,
+    framework,
+    letters,
+    reports,
+    scripts,
+    vectors,
+    verbs,
+    vocabularies,
+)
+from benchmarks.measuring import Bench, MissingData, one_core_busy
 
 SECTIONS = {
     "framework": framework,
@@ -18,6 +29,7 @@ SECTIONS = {
     "scripts": scripts,
     "fine-tuning": fine_tuning,
     "vectors": vectors,
+    "formats": formats,
     "verbs": verbs,
 }
 
@@ -25,6 +37,7 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc_
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
 parser.add_argument("--data", type=Path, default="data", help="the folder that docs/benchmarks.md describes")
 parser.add_argument("--quick", action="store_true", help="smaller inputs, and peers timed on part of an epoch")
+parser.add_argument("--busy", action="store_true", help="keep one core busy with another program meanwhile")
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"no such section: {', '.join(unknown)}")
@@ -32,7 +45,8 @@ if unknown := set(arguments.sections) - set(SECTIONS):
 os.environ.pop("GOMP_SPINCOUNT", None)  # importing the lab has set it, but each timed process chooses its own
 os.environ.pop("KMP_BLOCKTIME", None)
 bench = Bench(arguments.data.absolute(), arguments.quick)
-with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+load = one_core_busy() if arguments.busy else contextlib.nullcontext()
+with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), load:
     os.environ["LAB_CACHE"] = os.path.join(scratch, "cache")
     for name in arguments.sections or SECTIONS:
         print(f"\n{SECTIONS[name].__doc__}")

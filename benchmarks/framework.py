@@ -1,13 +1,11 @@
 """What the framework costs: a plain model against a bare Trainer, and training beside a busy program."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 from unittest.mock import patch
 
 import lab as api
-from benchmarks.measuring import Bench, python, show, train
+from benchmarks.measuring import Bench, one_core_busy, python, show, train
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "speakers"
 CLOCK = """
@@ -52,10 +50,6 @@ def run(bench: Bench) -> None:
     show(
         "100 LSTM steps, idle", f"{ours:.2f} s", f"OpenMP's own spin {usual:.2f} s", f"{ours / usual:.2f} times as long"
     )
-    # In a session of its own, as a separate program would be: the scheduler shares the cores between sessions.
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"], start_new_session=True) as busy:
-        try:
-            ours, one = steps(), steps(OMP_NUM_THREADS="1")
-        finally:
-            busy.kill()
+    with one_core_busy():
+        ours, one = steps(), steps(OMP_NUM_THREADS="1")
     show("100 LSTM steps, one core busy", f"{ours:.2f} s", f"one thread {one:.2f} s", f"{ours / one:.2f} times as long")

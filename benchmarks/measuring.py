@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,6 +65,16 @@ def python(*arguments: object, repeats: int = 1, warm: bool = True) -> Timing:
         output, _, figures = done.stdout.rpartition("\n")
         timings.append(Timing(*map(float, figures.split()), output))
     return min(timings, key=lambda timing: timing.seconds)
+
+
+@contextmanager
+def one_core_busy() -> Iterator[None]:
+    # In a session of its own, as a separate program would be: the scheduler shares the cores between sessions.
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"], start_new_session=True) as busy:
+        try:
+            yield
+        finally:
+            busy.kill()
 
 
 def lab(*arguments: object, **options: Any) -> Timing:

@@ -11,10 +11,10 @@ def run(bench: Bench) -> None:
     floor = python("-c", "import torch", repeats=5)
     show("import torch, the unit", floor)
     _show("--help", lab("--help", repeats=5), None, floor)
-    play = bench.file("texts/earnest.txt")
+    play, descriptions = bench.file("texts/earnest.txt"), bench.file("emoji2vec/test.txt")
     cases = {
         "char2vec, a play": (["model=char2vec", f"data.path={play}"], "a", play),
-        "emoji2vec, all emoji": (["model=emoji2vec"], "👑", None),
+        "emoji2vec, all emoji": (["model=emoji2vec"], "👑", descriptions),
         "script_lstm, a play": (["model=script_lstm", f"data.path={play}"], "Jack", play),
     }
     if not bench.quick:
@@ -32,6 +32,8 @@ def run(bench: Bench) -> None:
         timing, folder = train(*overrides)
         show("train", timing)
         _queries(folder, token, file, floor)
+        (folder / "metrics.json").unlink()  # as if it had been killed after its last step
+        show("resume, and finish", lab("resume", folder))
 
 
 def _queries(folder: Path, token: str, file: Path | None, floor: Timing) -> None:
@@ -39,6 +41,7 @@ def _queries(folder: Path, token: str, file: Path | None, floor: Timing) -> None
         ("similar", token): f"run.most_similar({token!r})",
         ("export", "vectors.txt"): "run.export('vectors.txt')",
         ("report",): "lab.report(run.folder)",
+        ("list",): "lab.list_runs(run.folder)",
         ("evaluate", *([file] if file else [])): f"run.evaluate({file and str(file)!r})",
     }
     model = api.load(folder).model
