@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any
 
 KEYS = ("config", "fingerprint", "task", "snapshot")  # of a checkpoint
-_LOADING = re.compile(r"batch|workers|pin_memory|prefetch|shuffle|drop_last|seed")
+_LOADING = re.compile(r"(\w+_)?(batch|batch_?size|workers|pin_memory|prefetch_factor|shuffle|drop_last|seed)")
 
 
 def task_of(stored: dict[str, Any]) -> Hashable:
@@ -16,7 +16,7 @@ def task_of(stored: dict[str, Any]) -> Hashable:
     arguments = [
         (key, str(value))
         for key, value in sorted(outside.items())
-        if not _LOADING.search(key) and not (key == "path" and fingerprint)  # a file counts by its contents
+        if not _LOADING.fullmatch(key) and not (key == "path" and fingerprint)  # a file counts by its contents
     ]
     monitor = config["model"]["monitor"].replace("train/", "val/")  # format 1 said val/ even where nothing was held out
     return fingerprint, stored["task"], monitor, hash(frozenset(stored["snapshot"]["tokens"])), *arguments

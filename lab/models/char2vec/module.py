@@ -61,6 +61,10 @@ class Char2Vec(Char2VecSettings, LabModule):
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         with self._threads():
             super().optimizer_step(*args, **kwargs)
+        super().on_before_backward(self.latest_loss)
+
+    def on_before_backward(self, loss: Tensor) -> None:
+        self.latest_loss = loss  # logged once a step: logging each of L-BFGS's trials takes as long as the trial
 
     def training_step(self, batch: Batch) -> Tensor:
         mine = self._cross_entropy("train", batch) * self.ranks.count  # processes average their gradients
