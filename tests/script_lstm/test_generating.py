@@ -251,17 +251,36 @@ def test_draws_follow_the_distribution(temperature, top_k, top_p, expected):
     assert np.bincount(drawn, minlength=4) / len(drawn) == pytest.approx(expected, abs=0.02)
 
 
-def test_drawing_by_clusters_keeps_the_distribution(run):
-    predictor = Predictor(run.weights | {"cache_settings": np.float32([0.3, 0.001])}, 1000)
-    for id in [300, 400, 5] * 5 + [run.index("the")]:
+@pytest.mark.parametrize(
+    "options",
+    [
+        (0.8, None, None),
+        (1, 60, None),
+        (0.3, 3, None),
+        (1, None, 0.8),
+        (0.8, 30, 0.7),
+        (0.8, 1, None),
+        (0, None, None),
+    ],
+)
+def test_drawing_by_clusters_keeps_the_distribution(run, options):
+    predictor = Predictor(run.weights | {"cache_settings": np.float32([0.5, 0.001])}, 1000)
+    for id in [301, 400, 5] * 5 + [run.index("the")]:
         predictor.read(id)
-    bias = np.arange(len(run), dtype=np.float32) % 3
-    expected = predictor.probabilities() ** (1 / 0.8) * bias
-    sampler = Sampler(0.8, None, None, np.random.default_rng(0))
-    drawn = np.bincount([sampler.choose(predictor, bias) for _ in range(10_000)], minlength=len(run))
-    assert predictor.clusters
-    assert not drawn[bias == 0].any()
-    assert drawn.cumsum() / drawn.sum() == pytest.approx(expected.cumsum() / expected.sum(), abs=0.02)
+    ids = np.arange(len(run), dtype=np.float32)
+    bias = ids % 3 * np.where(ids % 50 == 1, np.float32(9), np.float32(1))
+    temperature, top_k, top_p = options
+    odds = predictor.probabilities() ** (1 / (temperature or 1)) * (bias if temperature else bias > 0)
+    kept = np.argsort(-odds)[: top_k if temperature else 1]
+    kept = kept[odds[kept].cumsum() - odds[kept] < (top_p or 2) * odds[kept].sum()]
+    expected = np.bincount(kept, odds[kept], len(run)) / odds[kept].sum()
+
+    sampler = Sampler(*options, np.random.default_rng(0))
+    drawn = np.bincount([sampler.choose(predictor, bias) for _ in range(3000)], minlength=len(run))
+    assert expected[predictor.shortlist.stop :].any()
+    assert not drawn[expected == 0].any()
+    assert drawn[expected > 0.004].all()
+    assert drawn.cumsum() / drawn.sum() == pytest.approx(expected.cumsum(), abs=0.03)
 
 
 def test_samples_times_length_has_a_limit(run):
