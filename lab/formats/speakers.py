@@ -46,6 +46,7 @@ def is_name(text: str) -> bool:
     return text[:1].isalnum() and len(text) <= 40 and len(text.split()) <= 5 and not _NO_NAME.match(text)
 
 
+@lru_cache(maxsize=4096)
 def marked(name: str) -> str:
     return MARK + " ".join(name.split()) + MARK
 

@@ -106,6 +106,26 @@ FILES = {
     "indented.txt": "\n\n            TEA\n\n         Written by\n\n        ANN AUTHOR\n\n   12 High Street\n\n\n"
     + each(lambda n, name, said: page(name + " (O.S.)" * (n == 5), said) + f"{n:>60}.\n\f\n"),
     "tight.txt": each(lambda n, name, said: page(name, said)[:-1]),
+    "chat.txt": each(lambda n, name, said: f"12/31/23, 9:0{n}\u202fPM - {name}: {said}\n"),
+    "phone.txt": each(lambda n, name, said: f"\u200e[31.12.23, 21:0{n}:07] {name}: {said}\n"),
+    "spans.txt": each(lambda n, name, said: f"[00:0{n}.000 --> 00:0{n}.900]  {name}: {said}\n"),
+    "brackets.srt": each(lambda n, name, said: f"{n}\n{cue(n)}\n[{name}]: {said}\n\n"),
+    "marks.vtt": "WEBVTT\n\n" + each(lambda n, name, said: f"{cue(n, '.')}\n&lrm;-{name}: {said}\n\n"),
+    "frames.sub": each(lambda n, name, said: f"{{{50 * n}}}{{{50 * n + 40}}}{name}: {said}\n"),
+    "bracketed.csv": table(["speaker", "text"], lambda n, name, said: [f"[{name}]", said]),
+    "scenes.json": json.dumps([{"text": "Tea", "lines": RECORDS[:2]}, {"text": "More", "lines": RECORDS[2:]}]),
+    "chat.jsonl": each(lambda n, name, said: json.dumps({"messages": [{"role": name, "content": said}]}) + "\n"),
+    "lists.json": json.dumps([{key: [record[key] for record in RECORDS] for key in ("speaker", "text")}]),
+    "episodes.jsonl": "\n".join(json.dumps({"text": part}) for part in CLEAN.replace("|", "").split("\n", 1)),
+    "draft.fdx": '<?xml version="1.0" encoding="UTF-8"?>\n<FinalDraft><Content><Paragraph><DualDialogue>'
+    + each(
+        lambda n, name, said: (
+            f'<Paragraph Type="Character"><Text>{name} (V.O.)</Text></Paragraph><Paragraph Type="Dialogue">'
+            f"<Text>{said[:2]}</Text><Text>{said[2:].replace('&', '&amp;')}</Text></Paragraph>"
+        )
+    )
+    + "</DualDialogue></Paragraph></Content><TitlePage><Content><Paragraph><Text>Tea</Text></Paragraph></Content>"
+    + "</TitlePage></FinalDraft>",
     "loose.txt": each(lambda n, name, said: page(name, said, left="\t", gap="\n")),
 }
 
@@ -187,6 +207,59 @@ def test_cues_are_joined_into_sentences_and_parted_at_dashes():
     learned = read("film.srt", "".join(f"{n}\n{cue(n)}\n{said}\n\n" for n, said in enumerate(cues)), reading=reading)
     assert learned == "When I was young, we had no kettle.\nNone?\nNone.\n[door slams]\nGo.\n"
     assert +reading.left_out == {"cues' numbers and timestamps": 6, "credits, comments and drawings": 1}
+
+
+@pytest.mark.parametrize(
+    "cues",
+    [
+        {  # Netflix's style
+            "[door opens]": "[door opens]",
+            "[Ann] Who is it?": "|Ann|: Who is it?",
+            "[sighs] Guess.": "[sighs] Guess.",
+            "-[Dr. Lee, softly] Me.\n-[man 2] And me.": "|Dr. Lee|: (softly) Me.\n|man 2|: And me.",
+            "[Ann on phone]\nGo away.": "|Ann|: (on phone) Go away.",
+            "[French accent] Never.": "[French accent] Never.",
+            "[Ann sighs]": "[Ann sighs]",
+            "[in Spanish] No.": "[in Spanish] No.",
+        },
+        {  # sounds have capitals too
+            "[ Music ]": "[ Music ]",
+            "[ Laughs ] Not now, James.": "[ Laughs ] Not now, James.",
+            "[ James ] Why not?": "|James|: Why not?",
+            "(SIGHS) ANN: Because.": "|ANN|: (SIGHS) Because.",
+            "Well, listen: it is late.": "Well, listen: it is late.",
+            "(WOMAN) It is.": "|WOMAN|: It is.",
+            "Good night.": "Good night.",
+            "Sleep well.": "Sleep well.",
+            "And you.": "And you.",
+        },
+        {"（田中）はい。": "|田中|: はい。", "（足音）": "（足音）", "山田：いいえ。": "|山田|: いいえ。"},
+        {"Lee, Ann: Yes.": "|Lee, Ann|: Yes.", "Bo: No.": "|Bo|: No.", "Lee, Ann: So.": "|Lee, Ann|: So."},
+        {"ONE THING: GO.": "ONE THING: GO.", "NO.": "NO.", "WHY NOT?": "WHY NOT?"},
+    ],
+)
+def test_a_label_is_told_from_a_sound(cues):
+    subtitles = "".join(f"{n}\n{cue(n)}\n{said}\n\n" for n, said in enumerate(cues))
+    assert read("film.srt", subtitles) == "".join(f"{learned}\n" for learned in cues.values())
+
+
+@pytest.mark.parametrize(
+    "heading", ["[{}] ", "[21:07] <{}> ", "{} (01:30): ", "{}: (01:30) ", "- **{}**: ", "12. {}: ", "{} - "]
+)
+def test_a_transcript_has_its_headings_rewritten(heading):
+    assert read("talk.txt", each(lambda n, name, said: heading.format(name) + said + "\n") * 2) == CLEAN * 2
+
+
+@pytest.mark.parametrize("start", ["<!DOCTYPE html>", '<?xml version="1.0"?>', r"{\rtf1\ansi"])
+def test_markup_is_not_learned_unasked(start):
+    with pytest.raises(LabError, match="Save it as plain text"):
+        read("page.txt", f"{start}\n<p>Tea.</p>\n")
+    assert read("page.txt", f"{start}\n", format="text") == f"{start}\n"
+
+
+def test_only_a_missing_speaker_makes_a_direction():
+    rows = "speaker,text\nNan,One.\nS,Two.\n???,Three.\nNaN,Four.\nNA,Five.\n"
+    assert read("rows.csv", rows) == "|Nan|: One.\n|S|: Two.\nThree.\n[Four.]\n[Five.]\n"
 
 
 def test_rolling_captions_are_read_once():

@@ -5,24 +5,31 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import Any
 
 from lab.core.errors import LabError
 from lab.formats.scripts.speeches import Reading, Speech, is_bracketed
-from lab.formats.speakers import is_name, name_key
+from lab.formats.speakers import MARK, is_name, name_key
 from lab.formats.tables import Row, Table, heading, read_table, suffix_of
+from lab.formats.tables.table import ITEM
 from lab.formats.text import read_chunks, read_text
 
 # Headings, the surest first.
+SURELY_SPEAKER = ("speaker", "speaker name", "character", "character name", "raw character text")
 SPEAKER = (
-    *("speaker", "speaker name", "character", "character name", "raw character text", "char", "player", "who"),
-    *("person", "role", "name", "actor", "from", "sender", "author", "speaker id"),
+    *SURELY_SPEAKER,
+    *("char", "player", "who", "person", "role", "name", "actor", "from", "sender", "author", "speaker id"),
 )
 TEXT = (
     *("dialogue", "dialog", "spoken word", "speech", "utterance", "line text", "player line", "text", "line"),
-    *("sentence", "quote", "transcript", "message", "content", "said", "word"),
+    *("sentence", "quote", "transcript", "message", "content", "said", "word", "value"),
 )
 _R_HEADER = re.compile(r'"\w+"(?: "\w+")+\n')
-_NOBODY = re.compile(r"\W*(?:(?:scene|stage)?\W?(?:direction|description)?s?|action|na|n/a|nan|null|none)\W*", re.I)
+# "Nan" may be somebody, and "???" is.
+_NOBODY = re.compile(
+    r"[^\w?]*(?:(?i:(?:scene|stage)s?|(?:scene|stage)?\W?(?:direction|description)s?|action|n/a|null|none)|NA|NaN|nan)?"
+    r"[^\w?]*"
+)
 
 
 def looks_like(start: str) -> bool:
@@ -43,7 +50,7 @@ def looks_like(start: str) -> bool:
 
 
 def read(path: Path, columns: Sequence[str | int] | None, encoding: str, reading: Reading) -> list[Speech]:
-    table = _open(path, encoding)
+    table = _open(path, encoding, columns or ())
     if columns:
         header, places = table.find_columns(columns, usual={*SPEAKER, *TEXT})
         header = header or _unknown_header(table, places)
@@ -56,19 +63,33 @@ def read(path: Path, columns: Sequence[str | int] | None, encoding: str, reading
 
     speeches = []
     for row in table.body(header):
-        *speaker, text = (reading.without_markup(reading.tidy(row.cell(place))) for place in places)
+        *speaker, text = (reading.without_markup(reading.tidy(row.raw(place))) for place in places)
         if not text.strip():
             reading.left_out["rows without text"] += 1
-        elif speaker and _NOBODY.fullmatch(speaker[0]):
-            speeches.append(Speech.direction(text))
+        elif not speaker:
+            speeches.append(Speech("", text.replace(ITEM, "\n").replace(MARK, "")))
+        elif 0 < speaker[0].count(ITEM) == text.count(ITEM):  # JSON with a list of speakers and a list of speeches
+            speeches += map(_speech, speaker[0].split(ITEM), text.split(ITEM))
         else:
-            speeches.append(Speech.of("".join(speaker), text))
+            speeches.append(_speech(speaker[0], text))
     return speeches
 
 
-def _open(path: Path, encoding: str) -> Table:
+def _speech(speaker: str, text: str) -> Speech:
+    speaker = " ".join(speaker.split())
+    return Speech.direction(text.strip()) if _NOBODY.fullmatch(speaker) else Speech.of(speaker, text)
+
+
+def _open(path: Path, encoding: str, columns: Sequence[str | int]) -> Table:
+    named = [{heading(column)} for column in columns if isinstance(column, str)]
+
+    def is_record(record: dict[str, Any]) -> bool:
+        """Speeches may lie deep in a JSON file, as in the scenes of an episode or the messages of a chat."""
+        headings = {heading(key) for key, value in record.items() if isinstance(value, str)}
+        return all(headings.intersection(wanted) for wanted in named or [{*SPEAKER}, {*TEXT}])
+
     if suffix_of(path) != ".txt" or not _R_HEADER.match(next(read_chunks([path], encoding), "")):
-        return read_table(path, encoding)
+        return read_table(path, encoding, is_record=is_record)
     lines = enumerate(read_text([path], encoding).split("\n"), 1)
     cells = [(number, re.findall(r'"((?:[^"\\]|\\.)*)"|(\S+)', line)) for number, line in lines if line.strip()]
     rows = [Row(number, ["".join(cell).replace('\\"', '"') for cell in found]) for number, found in cells]
@@ -78,7 +99,8 @@ def _open(path: Path, encoding: str) -> Table:
 
 def _lone_header(table: Table) -> Row | None:
     first = table.first_wide_row()
-    return first if any(heading(cell) in TEXT for cell in first.cells) else None
+    headings = {*map(heading, first.cells)} - {"value"}  # which holds speech only beside a speaker
+    return first if headings.intersection(TEXT) else None
 
 
 def _by_headings(table: Table, header: Row) -> list[int]:
@@ -93,7 +115,8 @@ def _by_headings(table: Table, header: Row) -> list[int]:
     texts = [place for place in under(TEXT) if _has_words(columns[place])]
     turns = [place for place, column in enumerate(columns) if _takes_turns(column) and place not in texts[:1]]
     # "name" may be the episode's, and "author" the writer's.
-    speakers = [place for place in under(SPEAKER) if place in turns or not turns or headings[place] in SPEAKER[:5]]
+    sure = under([*SURELY_SPEAKER, "speaker id"])
+    speakers = [place for place in under(SPEAKER) if place in turns or place in sure or not turns]
     if not any(columns):
         raise table.error("it has no rows under its header. Check that it was saved whole.")
     if not texts or (turns and not speakers):

@@ -3,18 +3,21 @@
 import re
 import statistics
 from collections import Counter
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from lab.formats.scripts.speeches import Reading, Speech, is_bracketed
 from lab.formats.speakers import SCENE_HEADING, is_name
 
-SUFFIXES = {".fountain", ".spmd"}
+SUFFIXES = {".fountain", ".spmd", ".fdx"}
 TITLE_PAGE = 60  # lines, at most
 
 _SCENE = re.compile(rf"(?:[A-Z]?\d+[A-Z]?\.?\s+)?((?i:{SCENE_HEADING}).*?)(?:\s*#[\w.-]+#|\s\s+[A-Z]?\d+[A-Z]?\.?)?")
 _TRANSITION = re.compile(r"[A-Z ]+ TO:|(?:FADE|CUT) (?:IN|OUT|UP|TO)\b[A-Z ]*[.:]?|THE END\.?")
 _CUE = re.compile(r"([^(:!?\[]*[^\s(:!?\[,^-])((?:\s*\([^()]*\))*):?\s*\^?")
+_MAC = re.compile(r"\bMa?c")  # as in "McCOY"
+_FOUNTAIN_MARK = re.compile(r"^[!~]|^> *| *<$")  # of action, lyrics and centred text
 _INLINE = re.compile(r"([^(:!?\[]+(?:\([^()]*\))?):\s+(\S.*)")
 _FOUNTAIN_TITLE = re.compile(r"\A\s*(?i:Title|Credit|Authors?|Source|Draft date|Contact|Copyright):.*\n(?:.+\n)*")
 _CREDIT = re.compile(r"\bby$|^by\b|\b(?:written|screenplay|teleplay|story|script)\b.* by\b|\bdraft\b|copyright|©", re.I)
@@ -83,11 +86,9 @@ def read(text: str, reading: Reading) -> list[Speech]:
                 blocks.append(("", parts := []))
             elif indent is None and not layout.inline and not line.text.startswith("("):
                 indent = min(line.indent, lines[place - 1].indent) if parts else line.indent
-            parts.append(re.sub(r"^[!~]|^> *| *<$", "", line.text))  # Fountain's action, lyrics and centred text
+            parts.append(_FOUNTAIN_MARK.sub("", line.text) if line.text[0] in "!~>" else line.text)
             is_open = True
-    return [
-        Speech.of(cue, " ".join(parts)) if cue else Speech.direction(" ".join(parts)) for cue, parts in blocks if parts
-    ]
+    return [Speech.under(cue, parts) for cue, parts in blocks if parts]
 
 
 class _Layout:
@@ -123,22 +124,25 @@ def _lines(text: str) -> list[_Line]:
     return [_Line(len(line) - len(line.lstrip()), line.strip()) for line in text.expandtabs().split("\n")]
 
 
+@lru_cache(maxsize=4096)
 def _cue(text: str) -> str:
     """The name, if the line may be a cue."""
-    match = _CUE.fullmatch(text) if len(text) < 100 else None
-    if not match or text.startswith("@"):
-        return match[1][1:] if match else ""
-    return match[1] if re.sub(r"\bMa?c", "", match[1]).isupper() and is_name(match[1]) and not _heading(text) else ""
+    if len(text) >= 100 or not (match := _CUE.fullmatch(text)):
+        return ""
+    if (name := match[1]).startswith("@"):
+        return name[1:]
+    return name if _MAC.sub("", name).isupper() and is_name(name) and not _heading(text) else ""
 
 
 def _inline(text: str) -> tuple[str, list[str]] | None:
-    match = _INLINE.fullmatch(text)
+    match = _INLINE.fullmatch(text) if ":" in text else None
     return (match[1], [match[2]]) if match and _cue(match[1].strip()) else None
 
 
+@lru_cache(maxsize=4096)
 def _heading(text: str) -> str:
     """A scene heading without its numbers, or a transition."""
-    if re.match(r"\.\w", text):  # Fountain's way to force one
+    if text.startswith(".") and text[1:2].isalnum():  # Fountain's way to force one
         return re.sub(r"\s*#[\w.-]+#$", "", text[1:])
     if len(text) < 200 and (scene := _SCENE.fullmatch(text)) and (scene[1][:3].isupper() or scene[1][3:4] == "."):
         return scene[1]
@@ -147,7 +151,7 @@ def _heading(text: str) -> str:
 
 def _without_title_page(lines: list[_Line], reading: Reading) -> list[_Line]:
     """It has a credit or is centred. The first scene, speech, or sentence after a credit ends it."""
-    cues, credited = Counter(_cue(line.text) for line in lines), False
+    cues, credited = Counter(_cue(line.text) for line in lines[:10_000]), False
     for place, (line, after) in enumerate(pairwise(lines[:TITLE_PAGE])):
         credit, name = bool(_CREDIT.search(line.text)), _cue(line.text)
         speech = _inline(line.text) or (name and re.search(r"^\(|[a-z].*[.?!]$", after.text))

@@ -4,13 +4,18 @@ import html
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from lab.formats.speakers import EXTENSION, MARK, marked
 
+SAMPLE = 200_000  # characters at a file's start, which show its format
+
 _TAG = re.compile(r"<rt>[^<]*|</?(?:[biuscvp]|em|strong|font|span|br|ruby|rt|lang|pre)\b[^<>]*>|<[\d:.]+>", re.I)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _ENTITY = re.compile(r"&#?\w+;")
+_DIRECTION_MARK = re.compile("[\u200e\u200f\u202a-\u202e]")  # left to right, and right to left
+_BRACKETED = re.compile(r"\[[^\]]*\]|\([^)]*\)|（[^）]*）")
 _NAME_AND_ASIDE = re.compile(r"(.+?)\s*([(\[].*[)\]])")
 
 
@@ -23,18 +28,21 @@ class Speech(NamedTuple):
     @classmethod
     def of(cls, cue: str, text: str) -> "Speech":
         """From a name as a script gives it: "MARGIT (V.O.):" is MARGIT, and "(to Teo)" belongs to what she says."""
-        name = EXTENSION.sub("", cue.strip().rstrip(":：")).strip()
-        if parts := _NAME_AND_ASIDE.fullmatch(name):
-            name, text = parts[1], f"{parts[2]} {text}"
-        return cls(re.sub(r"^[\W_]+", "", name), text)
+        name, aside = _name_and_aside(cue)
+        return cls(name, f"{aside} {text}" if aside else text)
 
     @classmethod
     def direction(cls, text: str) -> "Speech":
         return cls("", text if is_bracketed(text) else f"[{text}]")
 
+    @classmethod
+    def under(cls, cue: str, lines: list[str]) -> "Speech":
+        """A screenplay's lines under a cue, or under none."""
+        return cls.of(cue, " ".join(lines)) if cue else cls.direction(" ".join(lines))
+
     def line(self) -> str:
-        speaker, text = (part.replace(MARK, "") for part in self)
-        return (f"{marked(speaker)}: " if speaker else "") + " ".join(text.split()) + "\n"
+        text = " ".join(self.text.replace(MARK, "").split())
+        return f"{marked(self.speaker)}: {text}\n" if self.speaker else f"{text}\n"
 
 
 @dataclass
@@ -58,8 +66,20 @@ class Reading:
     def without_markup(self, text: str) -> str:
         if "<" in text:
             text = self.drop("markup tags", _TAG, re.sub(r"(?i)<br ?/?>", " ", text))
-        return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        if "&" in text:
+            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        return text if text.isascii() else _DIRECTION_MARK.sub("", text)
 
 
 def is_bracketed(text: str) -> bool:
-    return bool(re.fullmatch(r"\[[^\]]*\]|\([^)]*\)", text))
+    return bool(_BRACKETED.fullmatch(text))
+
+
+@lru_cache(maxsize=4096)
+def _name_and_aside(cue: str) -> tuple[str, str]:
+    name, aside = EXTENSION.sub("", cue.replace(MARK, "").strip().rstrip(":：")).strip(), ""
+    if is_bracketed(name):
+        name = name[1:-1].strip()
+    elif parts := _NAME_AND_ASIDE.fullmatch(name):
+        name, aside = parts.groups()
+    return re.sub(r"^[\W_]+|[*_]+$", "", name), aside

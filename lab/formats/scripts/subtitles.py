@@ -1,16 +1,16 @@
-"""SRT, WebVTT and ASS. A cue may hold several speeches, and a speech may run over several cues."""
+"""SRT, WebVTT, ASS and their kin. A cue may hold several speeches, and a speech may run over several cues."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from lab.core.errors import LabError
+from lab.formats.scripts.labels import Labels
 from lab.formats.scripts.speeches import Reading, Speech, is_bracketed
-from lab.formats.speakers import is_name
 
-SUFFIXES = {".srt", ".vtt", ".ass", ".ssa", ".sbv"}
+SUFFIXES = {".srt", ".vtt", ".ass", ".ssa", ".sbv", ".sub", ".smi", ".sami", ".ttml", ".dfxp"}
+FRAME_RATE = 25  # for formats that count frames; it only scales the pauses
 PAUSE = 2_000  # milliseconds, after which a sentence does not go on
 
 _SIGN = re.compile(r"\s*(?:WEBVTT|\[Script Info\]|(?:\d+\s+)?[\d:,.]{7,} *--> *[\d:,.]{7,})")
@@ -18,7 +18,6 @@ _NOT_CUES = re.compile(r"(?<=\n\n)(?:(?!.*-->).+\n)+")  # WebVTT's notes, styles
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)? ([^<>]+)>")
 _DASH = re.compile(r"^(?:[-‐–—](?!-)|>>+)\s*")
 _SECOND_DASH = re.compile(r"(?<=[.!?…\])]) +(?=[-–—] ?\w)")
-_NAMED = re.compile(r"([^:()\[\]!?,]{1,40}?)(\s*[(\[][^:]*[)\]])?:(?:\s+|$)")
 _CREDIT = re.compile(r"www\.|https?://|\w\.(?:com|org|net)\b|\b(?:sub\w*|sync\w*|caption\w*|translat\w*).* by\b", re.I)
 _ENDED = re.compile(r"[.!?…。！？؟।♪\])][\"'”’» ]*$")
 
@@ -26,6 +25,7 @@ _ENDED = re.compile(r"[.!?…。！？؟।♪\])][\"'”’» ]*$")
 class _Line(NamedTuple):
     voice: str
     text: str
+    dash: bool  # which opened it
     pause: int | None  # since the cue before; None inside a cue
 
 
@@ -35,23 +35,14 @@ def looks_like(start: str) -> bool:
 
 def read(path: Path, text: str, reading: Reading) -> list[Speech]:
     lines = list(_lines(path, text, reading))
-    cues = sum(line.pause is not None for line in lines)
-    labels = Counter(match[1] for line in lines if (match := _NAMED.match(_DASH.sub("", line.text))))
-    mostly_named = labels.total() + sum(bool(line.voice) for line in lines) > 0.5 * cues
-    cast = {name for name, count in labels.items() if count > 1 and labels.total() > 0.1 * cues}
+    openings = [(line.text, line.dash or line.pause is not None) for line in lines]
+    labels = Labels(openings, voices=sum(bool(line.voice) for line in lines))
     punctuated = sum(bool(_ENDED.search(line.text)) for line in lines) > 0.2 * len(lines)
 
     speeches: list[tuple[str, list[str]]] = []
-    for voice, said, pause in lines:
-        said, dash = _DASH.subn("", said)
-        name = _NAMED.match(said)
-        if (
-            name
-            and not voice
-            and is_name(name[1])
-            and _is_label(name[1], name[1] in cast or (mostly_named and pause is not None))
-        ):
-            voice, said = name[1] + (name[2] or ""), said[name.end() :]
+    for voice, said, dash, pause in lines:
+        if not voice:
+            voice, said = labels.split(said, dash or pause is not None)
         speaker, said = Speech.of(voice, said)
         last_speaker, parts = speeches[-1] if speeches else ("", [])
         if not parts or speaker or dash:
@@ -61,7 +52,7 @@ def read(path: Path, text: str, reading: Reading) -> list[Speech]:
         else:
             unfinished = not _ENDED.search(parts[-1]) or (parts[-1].endswith(("...", "…")) and said[:1].islower())
             goes_on = punctuated and unfinished and (pause < PAUSE or said[:1].islower())
-            goes_on = (goes_on or (mostly_named and bool(last_speaker))) and not is_bracketed(said)
+            goes_on = (goes_on or (labels.are_usual and bool(last_speaker))) and not is_bracketed(said)
         if goes_on:
             parts.append(said)
         else:
@@ -69,18 +60,13 @@ def read(path: Path, text: str, reading: Reading) -> list[Speech]:
     return [Speech(speaker, " ".join(parts)) for speaker, parts in speeches if any(parts)]
 
 
-def _is_label(name: str, expected: bool) -> bool:
-    """Subtitles for the deaf name a speaker in capitals, and a meeting's transcript names one in most cues."""
-    return name.isupper() or (expected and not name[0].islower())
-
-
 def _lines(path: Path, text: str, reading: Reading) -> Iterator[_Line]:
     import pysubs2
 
-    is_vtt = text.lstrip().startswith("WEBVTT")
+    text = _NOT_CUES.sub("", text) if text.lstrip().startswith("WEBVTT") else text
     try:
-        cues = pysubs2.SSAFile.from_string(_NOT_CUES.sub("", text) if is_vtt else text, keep_html_tags=True)
-    except (pysubs2.Pysubs2Error, ValueError, LookupError) as error:
+        cues = pysubs2.SSAFile.from_string(text, fps=FRAME_RATE, keep_html_tags=True)
+    except (pysubs2.Pysubs2Error, ValueError, LookupError, SyntaxError, NotImplementedError) as error:
         raise LabError(
             f"{path} cannot be read as subtitles ({error}). To read it as it is, use data.format=text."
         ) from error
@@ -96,13 +82,19 @@ def _lines(path: Path, text: str, reading: Reading) -> Iterator[_Line]:
         reading.left_out["markup tags"] += cue.text.count("{\\")
         first, *voiced = _VOICE.split(cue.plaintext)
         shown = [
-            (voice, line.strip())
+            (voice, line)
             for voice, said in zip([cue.name, *voiced[::2]], [first, *voiced[1::2]], strict=True)
-            for line in _SECOND_DASH.sub("\n" if _DASH.match(said) else " ", reading.without_markup(said)).split("\n")
-            if line.strip()
+            for line in _split_lines(reading.without_markup(said))
         ]
         # Rolling captions show a line again, and a layered one is drawn twice.
         new = [line for line in shown if cue.start > end or line not in before]
         reading.left_out["lines that a cue shows again"] += len(shown) - len(new)
-        yield from (_Line(*line, None if place else cue.start - end) for place, line in enumerate(new))
+        for place, (voice, line) in enumerate(new):
+            bare, dashes = _DASH.subn("", line)
+            yield _Line(voice, bare, dashes > 0, None if place else cue.start - end)
         end, before = cue.end, shown
+
+
+def _split_lines(text: str) -> Iterator[str]:
+    """Two speeches that open with dashes may share a line."""
+    return filter(None, map(str.strip, (_SECOND_DASH.sub("\n", text) if _DASH.match(text) else text).split("\n")))
