@@ -85,7 +85,17 @@ def test_a_speaker_is_one_token_however_the_name_is_written(heading):
     assert {"Ann", "Lady", "Bee"} <= speakers(read(script, format="raw"))
 
 
-@pytest.mark.parametrize(("content", "cause"), [("", "no words"), ("?! ...\n" * 99, "no words"), ("Hi you", "short")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no words"),
+        ("?! ...\n" * 99, "no words"),
+        ("Hi you", "too short"),
+        (play(0, 5).replace(".", ", and so on and so forth, as they say."), r"too short: it has \d+ tokens .* 200"),
+        ({"train": play(0, 50), "val": "", "test": play(1, 5)}, "val split .* is empty"),
+    ],
+    ids=range(5),
+)
 def test_too_little_text_is_refused(content, cause):
     with pytest.raises(LabError, match=cause):
         read(content)
@@ -140,6 +150,31 @@ def test_a_passage_that_occurs_twice_is_not_both_trained_on_and_held_out(again):
     assert not held_out(entry) & runs_of_words(entry, "train")
     assert min(len(entry["val"]), len(entry["test"])) > 250
     assert len(entry["train"]) > 0.85 * 12 * (977 + again)
+
+
+def lines_of(entry, split):
+    return set(" ".join(entry["tokens"][id] for id in entry[split]).split(" \n ")[1:-1])
+
+
+def test_shuffled_copies_of_short_lines_are_not_both_trained_on_and_held_out(monkeypatch):
+    lines = play(0, 900).splitlines(True) * 2
+    random.Random(0).shuffle(lines)
+    entry = read("".join(lines))
+    assert not (lines_of(entry, "val") | lines_of(entry, "test")) & lines_of(entry, "train")
+    assert len(entry["val"]) > 0.04 * 12 * len(lines)
+    assert len(entry["train"]) > 0.75 * 12 * len(lines)
+    assert read("".join(lines), entry)["fingerprint"] == entry["fingerprint"]
+
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(passages, "NATURAL_REPEATS", 1)
+        earlier = read("".join(lines))
+    assert read("".join(lines), earlier)["fingerprint"] == earlier["fingerprint"] != entry["fingerprint"]
+
+
+def test_a_catchphrase_is_no_leak():
+    lines = play(0, 1000).splitlines(True)
+    entry = read("".join(line + "Ann: I do not believe it.\n" * (n % 20 == 0) for n, line in enumerate(lines)))
+    assert "Ann : I do not believe it ." in lines_of(entry, "val") & lines_of(entry, "train")
 
 
 def test_a_run_without_a_record_resumes_on_the_split_that_it_had():

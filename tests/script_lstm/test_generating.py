@@ -270,6 +270,7 @@ def test_drawing_by_clusters_keeps_the_distribution(run, options):
     ids = np.arange(len(run), dtype=np.float32)
     bias = ids % 3 * np.where(ids % 50 == 1, np.float32(9), np.float32(1))
     temperature, top_k, top_p = options
+    bias[predictor.shortlist] *= temperature > 0  # so that the likeliest word lies in a cluster
     odds = predictor.probabilities() ** (1 / (temperature or 1)) * (bias if temperature else bias > 0)
     kept = np.argsort(-odds)[: top_k if temperature else 1]
     kept = kept[odds[kept].cumsum() - odds[kept] < (top_p or 2) * odds[kept].sum()]

@@ -16,7 +16,7 @@ from lab.core.config import Config
 from lab.core.errors import LabError, note
 from lab.formats import scripts
 from lab.formats.datasets import Source, name_of
-from lab.formats.scripts import Reading
+from lab.formats.scripts.speeches import SAMPLE, Reading
 from lab.formats.speakers import MARK, name_key
 from lab.formats.tables import suffix_of
 from lab.models.script_lstm import corpus_statistics, passages
@@ -24,7 +24,7 @@ from lab.models.script_lstm.passages import LEFT_OUT, NO_RECORD, SPLITS, TRAIN, 
 from lab.models.script_lstm.tokens import expand, is_word, segments, split_at_whitespace, split_segment, split_words
 from lab.models.script_lstm.vocabulary import Vocabulary
 
-FEWEST_TOKENS = 50  # to train on
+FEWEST_TOKENS = 200  # that a new run trains on; a twentieth of fewer would be no sentence to validate on
 STORED = ("tokens", "speakers", "counts", "passages", "inherited_passages", "inherited_size")  # what `read` looks at
 REMEMBERED = 2**23  # characters, after which the tokens of their segments are forgotten
 READING = ("format", "columns", "encoding", "tokens", "min_count", "max_vocabulary")
@@ -72,12 +72,15 @@ def read(
     )
     if not any(map(is_word, corpus.tokens)):
         raise LabError(f"{name_of(source)} has no words. Name a file of text.")
-    for split, number in SPLITS.items():
-        size = np.sum(corpus.owners == number)
-        if (size or split in source or "all" in source) and size < (FEWEST_TOKENS if number == TRAIN else 1):
-            raise LabError(f"{name_of(source)} is too short: its {split} split has {size} tokens. Give it more text.")
-
     is_new, stored = grow or not stored, stored or {}
+    if is_new and (size := np.sum(corpus.owners == TRAIN)) < FEWEST_TOKENS:
+        raise LabError(
+            f"{name_of(source)} is too short: it has {size} tokens to train on, and a model needs {FEWEST_TOKENS}. "
+            "Give it more text: a model that is worth reading needs some 20,000 words."
+        )
+    if empty := [split for split in source if split in SPLITS and SPLITS[split] not in corpus.owners]:
+        raise LabError(f"The {empty[0]} split of {name_of(source)} is empty. Give it some text.")
+
     inherited = stored.get("inherited_passages", NO_RECORD)
     trained = passages.merge(inherited, stored.get("passages", NO_RECORD))
     inherited, remarks, fingerprint = trained if grow else inherited, [], ""
@@ -85,7 +88,8 @@ def read(
         if (share := corpus.share_trained(trained)) > 0.01:
             remarks.append(f"This run was trained on {share:.0%} of this text.")
     elif is_new or "passages" in stored:  # a run that keeps no record goes on with the split that it began with
-        reading.left_out["tokens that would be both trained on and held out"] = corpus.remove_leaks(inherited)
+        left_out = corpus.remove_leaks(inherited, None if is_new else stored["passages"])
+        reading.left_out["tokens that would be both trained on and held out"] = left_out
         fingerprint = ":split=" + hashlib.sha256(corpus.owners.tobytes()).hexdigest()[:16]
         if VAL not in corpus.owners:
             remarks.append(
@@ -139,7 +143,7 @@ class _Corpus:
         of_segment = functools.cache(lambda segment: tuple(map(number, split_segment(segment))))
         size = 0
         for chunk in chunks:
-            self.sample += chunk[: max(0, scripts.SAMPLE - len(self.sample))]
+            self.sample += chunk[: max(0, SAMPLE - len(self.sample))]
             if self.spaced:
                 yield np.fromiter(map(number, split_at_whitespace(chunk)), np.int32)
             else:
@@ -177,14 +181,25 @@ class _Corpus:
             counts[self.tokens[number]] += times[number]
         return +counts
 
-    def remove_leaks(self, inherited: np.ndarray) -> int:
-        """Leave no trained passage in a held-out split. Returns the number of tokens that no split has any more."""
-        owners = passages.without_leaks(self.passages, self.owners, inherited, self.spaced and self.is_given)
+    def remove_leaks(self, inherited: np.ndarray, record: np.ndarray | None) -> int:
+        """Leave no trained passage in a held-out split. Returns the number of tokens that no split has any more.
+
+        A run that goes on has a `record` of its training text, and keeps to it.
+        """
+        is_benchmark = self.spaced and self.is_given
+        owners = passages.without_leaks(self.passages, self.owners, inherited, is_benchmark)
         kept = passages.share_kept(self.owners, owners)
         if self.is_given and kept < 0.05:
             owners[owners != TRAIN] = LEFT_OUT
         elif not self.is_given and kept < 0.5:
             owners = passages.deal_fresh(self.passages, self.breaks, inherited)
+
+        if not is_benchmark and (copies := passages.copied_lines(self.passages, self.breaks, owners)).any():
+            fairer = np.where(copies, np.uint8(LEFT_OUT), owners)
+            if copies.sum() > np.sum(fairer == TRAIN):  # too little would be left, so nothing is held out
+                fairer = np.where(owners == TRAIN, owners, np.uint8(LEFT_OUT if self.is_given else TRAIN))
+            if record is None or np.array_equal(record, self.passages.record(fairer == TRAIN)):
+                owners = fairer
         self.owners, before = owners, self.owners
         return int(np.sum((owners == LEFT_OUT) & (before != LEFT_OUT)))
 

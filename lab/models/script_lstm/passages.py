@@ -15,6 +15,8 @@ from lab.formats import stretches
 from lab.models.script_lstm.tokens import expand
 
 WORDS = 13  # as in the contamination study of GPT-3; shorter runs recur by chance
+LINE_WORDS = 5  # from which a whole line is unlikely to recur by chance
+NATURAL_REPEATS = 0.1  # the share of held-out text in such lines that catchphrases and refrains may explain
 RECORD_SIZE = 2**17  # hashes, which take 1 MB
 NO_RECORD = np.zeros(0, np.int64)
 FEWEST_FRESH = 400  # tokens, from which anything can be held out
@@ -31,7 +33,7 @@ class Passages:
 
     def __init__(self, ids: np.ndarray, tokens: Sequence[str]) -> None:
         words = [[_hash(word) for word in _WORD.findall(token.casefold())] for token in tokens]
-        codes = expand(ids, words, np.int64)
+        self.codes = codes = expand(ids, words, np.int64)
         self.length = len(ids)
         self.places = np.arange(len(ids), dtype=np.uint32).repeat(np.fromiter(map(len, words), np.int32)[ids])
         self.hashes = np.zeros(max(0, len(codes) - WORDS + 1), np.int64)  # by the passage's first word
@@ -68,6 +70,13 @@ class Passages:
         np.add.at(depth, ends, -1)
         return depth.cumsum(dtype=np.int32)[:-1] > 0
 
+    def lines(self, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each line's number of tokens, and a hash of its words, which is 0 for fewer than LINE_WORDS."""
+        edges = np.concatenate([[0], np.flatnonzero(breaks[:-1]) + 1, [self.length]], dtype=np.int64)
+        firsts = self.places.searchsorted(edges.astype(np.uint32))
+        sums = np.add.reduceat(np.append(self.codes, 0), firsts)[:-1]
+        return np.diff(edges), sums * (np.diff(firsts) >= LINE_WORDS)
+
     def record(self, mask: np.ndarray) -> np.ndarray:
         return merge(self.hashes[self.within(mask)])
 
@@ -95,6 +104,19 @@ def without_leaks(passages: Passages, owners: np.ndarray, inherited: np.ndarray,
         repeats[:] = False  # its figures are to be compared with published ones
     repeats |= passages.mask(passages.known(inherited, suspects & ~own), inherited) & held_out
     return np.where(repeats, np.uint8(LEFT_OUT), owners)
+
+
+def copied_lines(passages: Passages, breaks: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """The training tokens in lines that are held out too, if there are many, as in a shuffled table with duplicates.
+
+    The held-out lines stay, since the few short ones that would be left are no fair sample.
+    """
+    sizes, hashes = passages.lines(breaks)
+    owner = owners[sizes.cumsum() - sizes]
+    trained, held_out = owner == TRAIN, (owner == VAL) | (owner == TEST)
+    repeats = np.isin(hashes, np.intersect1d(hashes[trained], hashes[held_out])) & (hashes != 0)
+    are_many = sizes[repeats & held_out].sum() > NATURAL_REPEATS * sizes[held_out].sum()
+    return (repeats & trained & are_many).repeat(sizes) & (owners == TRAIN)
 
 
 def share_kept(before: np.ndarray, after: np.ndarray) -> float:
