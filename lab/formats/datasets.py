@@ -1,5 +1,6 @@
 """Which files a run learns from: the user's own, or a named dataset that is downloaded on first use."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ Source = dict[str, list[Path]]
 
 NOT_CORPUS = re.compile(
     r"\..*|~\$.*|thumbs\.db|desktop\.ini|__MACOSX|__pycache__"  # hidden files, and those of the system
+    r"|.*~|.*\.bak|#.*#"  # editors' copies, which would put held-out text into the training split
     r"|report\.html|.*\.ckpt|lightning_logs|events\.out\.tfevents\..*",
     re.IGNORECASE | re.DOTALL,
 )
@@ -73,8 +75,7 @@ def locate(path: str | Path | None, dataset: str | None, data_dir: str | Path) -
 
 def name_of(source: Source) -> Path:
     """The file, or the folder of the files, for a message."""
-    files = [file for files in source.values() for file in files]
-    return files[0] if len(files) == 1 else files[0].parent
+    return Path(os.path.commonpath([file for files in source.values() for file in files]))
 
 
 def files_at(path: Path) -> list[Path]:
@@ -98,6 +99,8 @@ def _corpus_files(folder: Path) -> Iterator[Path]:
             leads_back = any(map(path.samefile, path.absolute().parents))  # a link that would be followed for ever
             if not leads_back and not _holds_results(path):
                 yield from _corpus_files(path)
+        elif not path.exists():
+            raise LabError(f"{path} is a link to a file that is missing. Restore the file, or delete the link.")
         elif path.is_file() and not holds_vectors(path):
             yield path
 

@@ -32,7 +32,7 @@ def without_boilerplate(chunks: Iterable[str], left_out: Counter[str]) -> Iterat
 
 
 def _strip(text: str, left_out: Counter[str]) -> Iterator[str]:
-    while ("GUTENBERG" in text or "Gutenberg" in text) and (span := _first_boilerplate(text)):
+    while span := _first_boilerplate(text):
         left_out[LEFT_OUT] += text.count("\n", *span)
         text = text[: span[0]] + text[span[1] :]
     if text:
@@ -40,7 +40,11 @@ def _strip(text: str, left_out: Counter[str]) -> Iterator[str]:
 
 
 def _first_boilerplate(text: str) -> tuple[int, int] | None:
-    start, end = _START.search(text), _END.search(text)
+    # The markers are slow to search for, so only the part of the text around the name is searched.
+    if not (names := [name for name in ("GUTENBERG", "Gutenberg") if name in text]):
+        return None
+    around = max(0, min(map(text.find, names)) - REACH), max(map(text.rfind, names)) + REACH
+    start, end = _START.search(text, *around), _END.search(text, *around)
     if start and not (end and end.start() < start.start()):
         first = _MENTION.search(text, max(0, start.start() - REACH))
         assert first  # the marker is a mention itself

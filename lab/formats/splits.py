@@ -13,7 +13,7 @@ SPLIT_NAMES = {
 }
 _FILLERS = "dataset|data|set|split|corpus|part|shard|text|file|of"
 _SPLIT_WORD = re.compile(f"({'|'.join(SPLIT_NAMES)})(?:{_FILLERS})?")
-_NO_DATA = re.compile(r"(readme|licen[cs]e)\b.*|.*\.(py|sh|ipynb|ya?ml|log|bak|bin|npy|pt|pkl|zip)|.*~", re.IGNORECASE)
+_NO_DATA = re.compile(r"(readme|licen[cs]e)\b.*|.*\.(py|sh|ipynb|ya?ml|log|bin|npy|pt|pkl|zip)", re.IGNORECASE)
 
 
 class Part(NamedTuple):

@@ -1,5 +1,8 @@
 """Splitting a text into training, validation and test stretches."""
 
+from collections import defaultdict
+from itertools import pairwise
+
 import numpy as np
 
 STRETCH = 2_000  # tokens: a scene or two of words, or a page of letters
@@ -15,10 +18,8 @@ def deal(ids: np.ndarray, breaks: np.ndarray, every: int = 20) -> dict[str, np.n
     count = 20 * max(round(len(ids) / STRETCH / 20), 1 + (len(ids) > STRETCH))
     marks = np.arange(1, count) * len(ids) // count
     near = starts[starts.searchsorted(marks)]
-    stretches = np.split(ids, np.where(near - marks < len(ids) / count / 2, near, marks))
-    held_out = {every // 4: "val", 3 * every // 4: "test"}
-    names = [held_out.get(place % every, "train") for place in range(count)]
-    return {
-        name: np.concatenate([stretch for stretch, owner in zip(stretches, names, strict=True) if owner == name])
-        for name in dict.fromkeys(names)
-    }
+    cuts = [0, *np.where(near - marks < len(ids) / count / 2, near, marks).tolist(), len(ids)]
+    held_out, splits = {every // 4: "val", 3 * every // 4: "test"}, defaultdict(list)
+    for place, (start, end) in enumerate(pairwise(cuts)):
+        splits[held_out.get(place % every, "train")].append(ids[start:end])
+    return {name: np.concatenate(stretches) for name, stretches in splits.items()}

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import itertools
 import re
 import unicodedata
 import zlib
@@ -24,9 +23,14 @@ def read_text(files: Iterable[Path], encoding: str = "utf-8") -> str:
 
 
 def read_chunks(files: Iterable[Path], encoding: str = "utf-8") -> Iterator[str]:
-    """The files as one text, in chunks of about CHUNK characters, cut between words at the same places always."""
+    """The files as one text."""
+    return in_chunks(piece for file in files for piece in decode(file, encoding))
+
+
+def in_chunks(pieces: Iterable[str]) -> Iterator[str]:
+    """Chunks of about CHUNK characters. They are cut between words, and at the same places whatever the pieces were."""
     pending = ""
-    for piece in itertools.chain.from_iterable(_read_file(file, encoding) for file in files):
+    for piece in pieces:
         # An accent may arrive a piece later than its letter, so the join is normalised again and never cut.
         pending = pending[:-32] + unicodedata.normalize("NFC", pending[-32:] + piece)
         while len(pending) > CHUNK + 64:
@@ -52,7 +56,8 @@ def lookup_encoding(name: str) -> webencodings.Encoding | None:
     return webencodings.lookup(name) or webencodings.lookup(codec.name.replace("_", "-").removesuffix("-sig"))
 
 
-def _read_file(path: Path, encoding: str) -> Iterator[str]:
+def decode(path: Path, encoding: str) -> Iterator[str]:
+    """One file in pieces, to be passed through `in_chunks`."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     last = "\n"
     try:
@@ -82,10 +87,10 @@ def _read_blocks(path: Path) -> Iterator[bytes]:
         while block := file.read(CHUNK):
             if file.tell() > MAX_BYTES:
                 raise too_large
-            if file.tell() == len(block) and block.startswith(b"%PDF-"):
+            if file.tell() == len(block) and block.startswith((b"%PDF-", b"{\\rtf")):
                 raise _not_text(path)
             yield block
 
 
 def _not_text(path: Path) -> LabError:
-    return LabError(f"{path} is a binary file, not text. Save it as plain text in UTF-8.")
+    return LabError(f"{path} is a binary file or a formatted document. Unpack it, or save it as plain text in UTF-8.")

@@ -138,6 +138,28 @@ def test_a_frequency_list_fits_like_its_text():
     assert of_list.metrics["val/loss"] == pytest.approx(of_text.metrics["val/loss"], abs=0.05)
 
 
+@pytest.mark.parametrize("columns", ["[1]", "[1,2]"])
+def test_a_run_on_named_columns_is_evaluated_on_all_of_a_plain_text(columns, short_text):
+    words = collections.Counter(re.findall("[a-z]+", short_text.read_text(encoding="utf-8").lower()))
+    Path("list.txt").write_text("".join(f"{word} {count}\n" for word, count in words.items()))
+    run = lab.train(["data.path=list.txt", f"data.columns={columns}", "trainer.max_epochs=1"])
+    Path("lines.txt").write_text(" \n".join(re.findall(r"(?:\w+ ){12}", " ".join([*words.elements(), ""]))))
+    Path("words.txt").write_text("".join(f"{word} 1\n" for word in Path("lines.txt").read_text().split()))
+    assert run.evaluate("lines.txt") == pytest.approx(run.evaluate("words.txt"))
+
+
+def test_a_run_goes_on_only_with_the_counts_that_it_had(short_text):
+    """An earlier release took ligatures for letters, and markup for text, as `raw` still does."""
+    text = short_text.read_text(encoding="utf-8").replace("fi", "ﬁ")
+    for name, goes_on in (("book.txt", True), ("book.html", False)):
+        Path(name).write_text(f"<p>{text}</p>", encoding="utf-8")
+        earlier, today = Char2VecData(path=name, format="raw"), Char2VecData(path=name)
+        earlier.read()
+        today.read(earlier)
+        assert (today.fingerprint == earlier.fingerprint) == goes_on
+        assert ((today.shares["train"] != earlier.shares["train"]).nnz == 0) == goes_on
+
+
 def test_a_dictionary_gives_vectors_of_sounds_and_says_so_each_time(capsys):
     rng, vowels, consonants = np.random.default_rng(0), ["aː", "ɪ", "ɔ̃", "y"], ["t͡ʃ", "pʰ", "j", "θ", "ŋ"]
     words = ["".join(rng.choice(consonants) + rng.choice(vowels) for _ in range(3)) for _ in range(300)]

@@ -1,9 +1,13 @@
 """What char2vec makes of texts, frequency lists and pronouncing dictionaries, before any training."""
 
 import collections
+import csv
+import html
+import io
 import json
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,7 +16,7 @@ from hypothesis import strategies as st
 
 from lab.core import bundled
 from lab.core.errors import LabError
-from lab.models.char2vec import phonetics, word_lists
+from lab.models.char2vec import phonetics, reading, word_lists
 from lab.models.char2vec.alphabet import Encoder
 from lab.models.char2vec.corpus import Corpus
 
@@ -29,6 +33,8 @@ ARPABET = {
     "#hash": "HH AE1 SH",
     "word": "W ER1 D",
 }
+SENTENCES = [f"Größe, {line}" for line in bundled.SAMPLE.read_text(encoding="utf-8").splitlines()[:300] if line]
+WORDS = sorted({*re.findall("[a-z]+", " ".join(SENTENCES))})[:150]
 IPA = {"Saat": "z aː t", "Katze": "k a t͡s ə", "n": "e n", "Tal": "tʰ aː l", "bon": "b ɔ̃", "form": "f ɔ r m"}
 
 
@@ -89,6 +95,13 @@ def lines(template, entries):
         "Wort;Belege\n" + lines("{0};{1:,}", COUNTS).replace(",", "."),
         "lemma\tword\tper million\tFREQcount\tCDcount\n" + lines("be\t{0}\t0.{rank}\t{1}\t{rank}0", COUNTS),
         ",word,n\n" + lines("{rank},{0},{1}", COUNTS),
+        f"{2 * sum(COUNTS.values())} !!WHOLE_CORPUS\n" + lines("{1} {0}", COUNTS),
+        lines("{0}_NOUN\t{1}", COUNTS),
+        lines("{0}/NN1 {1}", COUNTS),
+        lines("{0}\t{1:,}", COUNTS).replace("123,456", "1,23,456"),
+        lines("##{0} {1}", COUNTS),
+        "word,lemma_freq,form_freq\n" + lines("{0},{rank}00,{1}", COUNTS),
+        json.dumps(COUNTS),
     ],
 )
 def test_every_form_of_a_frequency_list_gives_the_counts_of_its_text(content):
@@ -136,7 +149,9 @@ def test_columns_overrule_the_headings():
         ("These lines hold nothing but ordinary prose.\n" * 9, {"format": "lexicon"}, "not look like a pronouncing"),
         ("ab 0\ncd 0\nef 0\ngh 0\n", {}, "add up to 0"),
         ("Just a sentence.\n" * 9, {"format": "counts"}, "does not look like a frequency list"),
-        (lines("{0} {1}", COUNTS), {"format": "text", "columns": [1, 2]}, "has no columns"),
+        (lines("{0} {1}", COUNTS), {"format": "raw", "columns": [1, 2]}, "has no columns"),
+        ("word,log_freq\n" + lines("{0},{rank}.5", COUNTS), {}, "'log_freq' holds logarithms"),
+        ("".join(f"{word} {7.5 - np.log10(at):.2f}\n" for at, word in enumerate(WORDS, 1)), {}, "2 holds logarithms"),
     ],
 )
 def test_a_list_that_cannot_be_read_is_refused(content, options, message):
@@ -165,8 +180,41 @@ def test_all_else_is_text(content):
     assert read(content)["summary"][0].startswith("as text")
 
 
+@pytest.mark.parametrize("numbers", [np.random.default_rng(0).permutation(150), [len(word) for word in WORDS]])
+def test_ranks_and_lengths_are_no_weights_unless_they_are_named(numbers):
+    entries = dict(zip(WORDS, numbers, strict=True))
+    assert pairs(read(lines("{0} {1}", entries))) == expected((word, 1) for word in WORDS)
+    assert pairs(read(lines("{0} {1}", entries), columns=[1, 2])) == +expected(entries.items())
+
+
+CELLS = st.sampled_from(["ab", "ab", "/ab/", "a b", "7", "7", "1,234", "", " ", "#", "a #b", '"', '"a"', "NA", "x"])
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=4),
+    st.sampled_from([("x{0}n", "{1}{0}12"), ("word{0}ipa", "{1}{0}/aʃə/"), ("x{0}phonemes", "{1}{0}AH B")]),
+    st.sampled_from(" \t,"),
+)
+def test_rows_split_in_bulk_are_those_split_one_by_one(odd_rows, templates, separator):
+    header, entries = templates[0].format(separator), [templates[1].format(separator, word) for word in WORDS]
+    content = "\n".join([header, *entries, *map(separator.join, odd_rows), header, *entries[:3]])
+    Path("list.txt").write_text(content, encoding="utf-8")
+
+    def outcome():
+        try:
+            ((found,),) = reading.Reader("auto", "utf-8", None).lists({"all": [Path("list.txt")]}).values()
+        except LabError as error:
+            return str(error)
+        return found.words, found.counts.tolist(), found.left_out
+
+    with patch.object(word_lists.WordList, "_plain_rows", lambda _: re.compile("(?!)")):
+        one_by_one = outcome()
+    assert outcome() == one_by_one
+
+
 def test_a_list_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(word_lists, "MAX_MEGABYTES", 1e-5)
+    monkeypatch.setattr(reading, "MAX_MEGABYTES", 1e-5)
     with pytest.raises(LabError, match="the limit for a list"):
         read(lines("{0} {1}", COUNTS))
 
@@ -252,8 +300,72 @@ def test_a_dictionary_whose_spelling_follows_its_sounds():
     assert pairs(read(lines("{0}\t{1}", entries), split="test")) == expected((each, 1) for each in entries.values())
 
 
+def test_sampa_without_spaces():
+    entries = {"bleu": "b l 2", "petite": "p @ t i t", "un": "9~", "see": "s i:", "raw": "r\\ O:", "tea": "t_h i:"}
+    content = "ortho\tphon\n" + lines("{0}\t{1}", entries).replace(" ", "")
+    assert pairs(read(content, split="test")) == expected((sounds.split(), 1) for sounds in entries.values())
+
+
+def test_missing_pronunciations_and_both_forms_of_g():
+    content = "word,ipa\n" + "go,ɡəʊ\negg,ɛg\n" * 20 + "nan,nan\nwho,NA\n"
+    assert pairs(read(content, split="test")) == expected([("ɡəʊ", 20), ("ɛɡ", 20), ("nan", 1)])
+
+
 def test_a_dictionary_gives_its_spellings_when_asked():
+    words = [(part, 1) for word in ARPABET for part in re.findall("[a-z]+", word)]
+    assert pairs(read(lines("{0} {1}", ARPABET), split="test", columns=[1])) == expected(words)
     assert set(read(lines("{0}\t/{1}/", IPA) * 9, columns=[1])["letters"]) == set("".join(IPA).lower())
+
+
+# Text in tables and among markup
+
+
+def as_csv(header, template):
+    file = io.StringIO()
+    csv.writer(file).writerows([*header, *(template(at, sentence) for at, sentence in enumerate(SENTENCES))])
+    return file.getvalue()
+
+
+def each(template):
+    return "".join(map(template, SENTENCES))
+
+
+TEXTS = {
+    "escaped.jsonl": each(lambda text: json.dumps({"url": "https://example.org", "text": text, "n": len(text)}) + "\n"),
+    "lines.txt": each(lambda text: json.dumps({"satz": text, "lang": "deu"}) + "\n"),
+    "strings.json": json.dumps(SENTENCES),
+    "tweets.csv": as_csv([["user", "tweet", "retweet_count"]], lambda at, text: [f"ann{at}", text, at * at % 97]),
+    "reviews.csv": as_csv([["id", "review", "label"]], lambda at, text: [at, text.replace(" ", "\n", 1), "good"]),
+    "unheaded.tsv": each(lambda text: f"{len(text)}\tdeu\t{text}\n"),
+    "no-table.csv": each(lambda text: text.replace('"', "") + "\n"),
+    "page.txt": "<!DOCTYPE html><title>A page</title><style>p {}</style>"
+    + each(lambda text: f"<p class=a><b>{text[0]}</b>{html.escape(text[1:]).replace('ö', '&ouml;')}</p>"),
+    "tei.xml": "<TEI><teiHeader><title>A</title>Ann</teiHeader>" + each(lambda text: f"<l><![CDATA[{text}]]></l>"),
+    "tree.conllu": each(lambda text: f"# sent_id = a\n# text = {text}\n1\tGröße\tGröße\tNOUN\n\n"),
+    "hunspell.dic": "99\n" + each(lambda text: text.replace("/", " ") + "/MS\n"),
+    "from-pdf.txt": each(lambda text: text.replace("fi", "ﬁ").replace("ff", "ﬀ") + "\n"),
+}
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_text_is_the_same_whatever_file_holds_it(name):
+    entry, clean = read(TEXTS[name], name), read("\n".join(SENTENCES))
+    assert pairs(entry) == pairs(clean)
+    assert pairs(entry, ["val"]) == pairs(clean, ["val"])
+
+
+def test_two_columns_of_text_need_a_choice():
+    content = as_csv([["first", "second"]], lambda _, text: [text, text[::-1]])
+    with pytest.raises(LabError, match="columns 1 and 2 both hold words"):
+        read(content, "two.csv")
+    assert pairs(read(content, "two.csv", columns=["first"])) == pairs(read("\n".join(SENTENCES)))
+    both = pairs(read(each(lambda text: f"{text} {text[::-1]}\n")))
+    assert pairs(read(content, "two.csv", columns=["first", "second"])) == both
+
+
+def test_arabic_letters_lose_their_shapes_unless_the_text_is_raw():
+    assert set(read("ﺳﻼﻡ", split="test")["letters"]) == set("سلام")
+    assert set(read("ﺳﻼﻡ", split="test", format="raw")["letters"]) == set("ﺳﻼﻡ")
 
 
 # Multigraphs and scripts

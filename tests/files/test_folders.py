@@ -82,7 +82,7 @@ def test_what_the_lab_wrote_is_not_corpus(folder):
         WordVectors(["a", "b"], np.eye(2, 1, dtype="f4")).export(Path(folder, f"{format}.txt"), format)
     runs = "outputs/run/config.yaml outputs/run/checkpoints/last.ckpt outputs/log.txt mine/sweep.json mine/a/log.txt"
     reports = "report.html results.csv summary.json figures/loss.svg copy.ckpt ~$book.xlsx __MACOSX/book.txt"
-    assert located(f"book.txt {runs} {reports}", folder) == {"all": "book.txt"}
+    assert located(f"book.txt book.txt~ book.bak {runs} {reports}", folder) == {"all": "book.txt"}
 
 
 def test_linked_folders_are_read_and_loops_are_not():
@@ -91,3 +91,15 @@ def test_linked_folders_are_read_and_loops_are_not():
     Path("corpus/linked").symlink_to("../elsewhere")
     Path("elsewhere/back").symlink_to("../corpus")
     assert located("b.txt") == {"all": "b.txt linked/a.txt"}
+
+
+def test_a_link_to_a_missing_file_is_not_passed_over():
+    located("a.txt")
+    Path("corpus/b.txt").symlink_to("gone.txt")
+    with pytest.raises(LabError, match=r"b\.txt is a link to a file that is missing"):
+        located("a.txt")
+
+
+def test_files_in_subfolders_go_by_the_name_of_their_common_folder():
+    located("train/a.txt val/a.txt test/a.txt")
+    assert datasets.name_of(datasets.locate("corpus", None, "data")) == Path("corpus")

@@ -57,7 +57,8 @@ def test_another_encoding_is_read_only_when_named(name):
 
 
 @pytest.mark.parametrize(
-    "content", [b"%PDF-1.4\n%\xe2\xe3", b"%PDF-1.4 plain", b"\x89PNG\r\n\x1a\n\0\0\0\r", b"PK\3\4\0\0"]
+    "content",
+    [b"%PDF-1.4\n%\xe2\xe3", b"%PDF-1.4 plain", rb"{\rtf1\ansi Hi}", b"\x89PNG\r\n\x1a\n\0\0\0\r", b"PK\3\4\0\0"],
 )
 def test_a_binary_file_is_refused(content):
     Path("file").write_bytes(content)

@@ -1,6 +1,7 @@
 """What counts as a letter: text as ids, with multigraphs joined, and the choice of letters by script."""
 
 import difflib
+import re
 import sys
 import unicodedata
 from collections import Counter
@@ -12,9 +13,12 @@ from fontTools import unicodedata as scripts
 from lab.core.errors import LabError
 
 MAX_ALPHABET = 20_000
-BOUNDARY, SKIPPED, END, UNSEEN = 0, -1, -2, -3  # ids of what is no letter; END is "\0", after each entry of a list
+# The ids of what is no letter. END is "\0", after each entry of a list.
+BOUNDARY, SKIPPED, END, LIGATURE, UNSEEN = 0, -1, -2, -3, -4
 STRAY = 0.05  # a script with a smaller share of the letters is left out; French is 2 or 3% of some Russian novels
 CODE_POINTS = sys.maxunicode + 1
+# What text from a PDF has in place of letters: ﬁ and its like, and the shapes that Arabic letters take in a word.
+_LIGATURE = re.compile("[\ufb00-\ufb06\ufb50-\ufbb1\ufbd3-\ufbff\ufe80-\ufefc]")
 _ANY_SCRIPT = {"Zyyy", "Zinh"}  # digits, punctuation and accents
 _JAPANESE = {"Hani", "Hira", "Kana"}
 _SCRIPTS = {name.lower().replace("_", " "): {code} for code, name in scripts.Scripts.NAMES.items()} | {
@@ -34,8 +38,9 @@ class Encoder:
         keep_case: bool = False,
         keep_digits: bool = False,
         keep_punctuation: bool = False,
+        keep_ligatures: bool = False,
     ) -> None:
-        self.keep_case, self.also = keep_case, set(also)
+        self.keep_case, self.keep_ligatures, self.also = keep_case, keep_ligatures, set(also)
         self.categories = "LM" + "N" * keep_digits + "PS" * keep_punctuation
         self.ids = {" ": BOUNDARY}
         self.spellings = [
@@ -66,6 +71,8 @@ class Encoder:
             for letter, point in sorted((self._letter_at(point), point) for point in unseen):
                 self.table[point] = self._new_id(letter)
             ids = self.table.take(points)
+        if lowest <= LIGATURE and LIGATURE in ids:
+            return self.encode(_LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text))
         return ids[ids != SKIPPED] if lowest < 0 else ids
 
     def encode_sounds(self, symbols: list[str], plain: Callable[[str], str]) -> np.ndarray:
@@ -84,6 +91,8 @@ class Encoder:
     def _new_id(self, character: str) -> int:
         if len(character) > 1 or character in self.also:
             return self.id(character)
+        if _LIGATURE.match(character) and not self.keep_ligatures:
+            return LIGATURE
         category = unicodedata.category(character)
         # Soft hyphens, joiners and variation selectors only say how to draw a word, and do not end it.
         if (category == "Cf" and character != "\u200b") or "VARIATION SELECTOR" in unicodedata.name(character, ""):

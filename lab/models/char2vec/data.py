@@ -15,7 +15,13 @@ class Char2VecData(Char2VecDataSettings, LabData):
     passages: sparse.csr_array  # (passages, cells): how often each passage has each
 
     def load(self, vocabulary: Vocabulary | None, model: object) -> Vocabulary:
-        entry = tables.read(self.source, self.fingerprint, self.settings(), vocabulary)
+        # A run must go on with the counts that it had. An earlier release may have read the same files otherwise,
+        # unless they are raw text.
+        goes_on = vocabulary and not self.fine_tuning and self.format != "raw" and [*self.source] != ["test"]
+        frequencies = vocabulary["frequencies"] if vocabulary and goes_on else None
+        entry = tables.read(self.source, self.fingerprint, self.settings(), vocabulary, frequencies)
+        if frequencies not in (None, entry["frequencies"]):
+            self.fingerprint += ":other counts"
         self.shares = {split: tables.shares(entry, split, self.window) for split in entry["splits"]}
         counts, *places = entry["passages"]
         (used, rows), (self.cells, columns) = (np.unique(each, return_inverse=True) for each in places)

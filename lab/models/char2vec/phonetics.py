@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import regex
 
@@ -29,25 +31,45 @@ def are_spaced(transcriptions: Sequence[str]) -> bool:
     return len(symbols) >= 1.5 * len(transcriptions) and single >= len(symbols) / 4
 
 
-def split_symbols(text: str) -> list[str]:
-    """Symbols that are set apart by spaces, to be passed through `plain_symbol`."""
+class Notation(NamedTuple):
+    split: Callable[[str], list[str]]  # a text into symbols
+    plain: Callable[[str], str]  # a symbol's sound, or "" for a mark that is none, or " " for the end of a word
+
+
+def notation_of(transcriptions: str, spaced: bool, multigraphs: Sequence[str]) -> Notation:
+    if spaced:
+        return Notation(_split_at_spaces, _plain_symbol)
+    if not IPA_SIGN.search(transcriptions) and re.search(r"@|[a-z][A-Z].*[a-z{}&]", transcriptions):
+        return Notation(partial(_split_sampa, multigraphs=multigraphs), _plain_symbol)
+    plain_g = "ɡ" if "ɡ" in transcriptions else "g"  # the IPA allows both, and some dictionaries mix them
+    multigraphs = [each.replace("g", plain_g) for each in multigraphs]
+    return Notation(lambda text: _split_ipa(text.replace("g", plain_g), multigraphs), _plain_segment)
+
+
+def _split_sampa(text: str, multigraphs: Sequence[str]) -> list[str]:
+    """Any character may be a sound, as @ and 2 are. Length, nasality and X-SAMPA's marks stay with theirs."""
+    base = "|".join([*map(re.escape, sorted(multigraphs, key=len, reverse=True)), r"[^\s\0,;/\[\]]"])
+    return re.findall(rf"(?:{base})(?:[:~=`\\]|_[^\s\0/\]])*|.", text.replace("%", ""), re.DOTALL)
+
+
+def _split_at_spaces(text: str) -> list[str]:
     for mark in ",;/[]\0":
         text = text.replace(mark, f" {mark} ")
     return text.split()
 
 
-def plain_symbol(symbol: str) -> str:
-    """Without its stress. It is "" for a mark that is no sound, and " " for one that ends a word."""
-    if symbol in _BREAK:
+def _plain_symbol(symbol: str) -> str:
+    """Without its stress."""
+    if symbol in _BREAK or symbol.isspace():
         return " "
     if symbol[-1] in "012" and symbol[:-1].upper() in ARPABET_VOWELS:  # elsewhere a digit is a tone, or SAMPA's ø
         return symbol[:-1]
     return _spoken(symbol).lstrip("%").replace("\u200d", "")
 
 
-def split_ipa(text: str, multigraphs: Sequence[str] = ()) -> list[str]:
-    """Segments and the characters between them, to be passed through `plain_segment`."""
-    text = _spoken(text).replace(":", "ː")
+def _split_ipa(text: str, multigraphs: Sequence[str]) -> list[str]:
+    """Segments and the characters between them."""
+    text = _spoken(text).replace(":", "ː").replace("/\0/", "\0")
     # Classes of just the characters at hand let `re` do the work, which is several times faster than `regex`.
     present = "".join(set(text)) + "aː"
     letter = "".join(_LETTER.findall(present))
@@ -65,7 +87,7 @@ def _spoken(text: str) -> str:
     return text
 
 
-def plain_segment(segment: str) -> str:
+def _plain_segment(segment: str) -> str:
     """eSpeak's tie is an invisible joiner, which nobody could type in a query."""
     return segment.replace("\u200d", "") if regex.search(rf"[\p{{L}}{_TONES}]", segment) else " "
 

@@ -10,8 +10,13 @@ from lab.formats.datasets import Source, name_of
 from lab.models.char2vec.corpus import Corpus
 
 
-def read(source: Source, fingerprint: str, settings: Config, vocabulary: Config | None) -> cache.Entry:
-    """What `Corpus.count` returns, over the letters of a run's `vocabulary` or over the source's own."""
+def read(
+    source: Source, fingerprint: str, settings: Config, vocabulary: Config | None, frequencies: list[int] | None = None
+) -> cache.Entry:
+    """What `Corpus.count` returns, over the letters of a run's `vocabulary` or over the source's own.
+
+    `frequencies` are those that the run had on this source. It may have taken ligatures for letters.
+    """
     letters = vocabulary["letters"] if vocabulary else None
     options = {key: value for key, value in settings.items() if key not in ("path", "dataset", "data_dir")}
     suffixes = [file.suffixes[-2:] for files in source.values() for file in files]
@@ -26,6 +31,8 @@ def read(source: Source, fingerprint: str, settings: Config, vocabulary: Config 
             raise
         # A file to evaluate on need not be laid out like the corpus.
         entry = count(options | {"format": "auto", "columns": None})
+    if frequencies not in (None, entry["frequencies"]):
+        entry = count(options | {"keep_ligatures": True})
     where, files = name_of(source), len(suffixes)
     if vocabulary and vocabulary["are_sounds"] != entry["are_sounds"]:
         ours, theirs = ("sounds", "letters") if vocabulary["are_sounds"] else ("letters", "sounds")
