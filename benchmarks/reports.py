@@ -25,4 +25,4 @@ def run(bench: Bench) -> None:
     show("list", lab("list", sweep.parent))
     (originals[-1].path / "layout.npz").unlink()
     setup = f"import lab\nrun = lab.load({str(originals[-1].path)!r})"
-    show("a t-SNE map, with its imports", inside(setup, "from lab.reporting.maps import save_map; save_map(run)"))
+    show("a t-SNE map, with its imports", inside(setup, "from lab.reporting.map_figure import save_map; save_map(run)"))

@@ -20,7 +20,7 @@ def run(bench: Bench) -> None:
     compare(f"default run; the peer's epoch x {PEER_EPOCHS}", ours, "peer", whole)
     (folder / "layout.npz").unlink()
     setup = f"import lab\nrun = lab.load({str(folder)!r})"
-    drawing = inside(setup, "from lab.reporting.maps import save_map\nsave_map(run)")
+    drawing = inside(setup, "from lab.reporting.map_figure import save_map\nsave_map(run)")
     compare("the same without its t-SNE map", Timing(ours.seconds - drawing.seconds, ours.megabytes, ""), "peer", whole)
     for name, value in metrics(folder).items():
         if "perplexity" in name:

@@ -31,7 +31,7 @@ from lab.core.errors import LabError
 from lab.core.metrics import direction
 from lab.launch import provenance, recovery
 from lab.reporting.entries import settings, typed_keys
-from lab.reporting.maps import save_map
+from lab.reporting.map_figure import save_map
 from lab.runs import checkpoints, trust
 from lab.runs.folders import RunFolder
 from lab.runs.migration import FORMAT_VERSION

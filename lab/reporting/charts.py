@@ -1,20 +1,19 @@
 """The charts of a group of comparable runs. Each is drawn once, for the page and for figures/."""
 
 import itertools
-from collections.abc import Iterable
 from functools import partial
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from lab.core.labels import visible
 from lab.reporting.comparison import Group, Setting, grouped, short
-from lab.reporting.figures import COLUMN, FAINT, PALETTE, Drawing, Spell, render, set_title, shortened
+from lab.reporting.figures import FORMATS, Drawing, Spell, render, set_title
 from lab.reporting.recommendation import Answer
+from lab.reporting.style import COLUMN, FAINT, PALETTE, shortened
 
 
-def charts(answer: Answer, formats: Iterable[str]) -> dict[str, dict[str, bytes]]:
+def charts(answer: Answer, for_paper: bool) -> dict[str, dict[str, bytes]]:
     """Each chart's files, by name and format."""
     group = answer.group
     drawings: dict[str, Drawing] = {}
@@ -24,9 +23,9 @@ def charts(answer: Answer, formats: Iterable[str]) -> dict[str, dict[str, bytes]
             if any(setting.scores(name) for setting in group.candidates):
                 drawings[name.partition("/")[0]] = partial(_metric, answer, name)
         drawings["cost"] = partial(_cost, group)
-    if any(_history(group, setting) for setting in group.settings):
+    if any(setting.curves(group.metric) for setting in group.settings):
         drawings["curves"] = partial(_curves, group)
-    return {name: render(drawing, (COLUMN, 3), formats) for name, drawing in drawings.items()}
+    return {name: render(drawing, (COLUMN, 3), FORMATS if for_paper else ["svg"]) for name, drawing in drawings.items()}
 
 
 def _metric(answer: Answer, metric: str, axes: Axes, spell: Spell) -> None:
@@ -66,7 +65,7 @@ def _curves(group: Group, axes: Axes, spell: Spell) -> None:
     settings = group.settings if len(group.settings) <= len(PALETTE) else group.candidates
     keys = {}
     for setting, colour in zip(settings, itertools.cycle(PALETTE)):
-        for curve in _history(group, setting):
+        for curve in setting.curves(group.metric):
             [keys[setting]] = axes.plot(*curve.T, "-" if len(curve) > 12 else ".-", color=colour, lw=0.8)
     set_title(axes, spell(f"{visible(group.model)}: training curves"), spell(group.name))
     axes.set(xlabel="training step", ylabel=spell(_metric_label(group.metric, group.sign)), xlim=(0, None))
@@ -101,15 +100,6 @@ def _frame(group: Group, axes: Axes, spell: Spell, what: str) -> dict[Setting, f
         rotation, align = (30, "right") if max(map(len, labels)) * len(labels) > 36 else (0, "center")
         axes.set_xticks([x[each] for each in group.candidates], labels, rotation=rotation, ha=align)
     return x
-
-
-def _history(group: Group, setting: Setting) -> list[np.ndarray]:
-    """For each seed, the steps and values of its validations, as (validations, 2)."""
-    curves = (
-        [(point["step"], point[group.metric]) for point in entry.progress["history"] if group.metric in point]
-        for entry in setting.entries
-    )
-    return [np.array(curve) for curve in curves if curve]
 
 
 def _metric_label(metric: str, sign: int) -> str:

@@ -1,5 +1,6 @@
 """The runs of one model side by side: what differed, which runs are comparable, and the mean over seeds."""
 
+import math
 import re
 import statistics
 from collections import defaultdict
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any, TypeVar
 
+import numpy as np
 from rich.cells import cell_len
 
 from lab.core.labels import visible
@@ -56,8 +58,16 @@ class Setting:
         mean = self.mean(metric)
         if mean > 1 and mean == round(mean) == scores[0]:  # a count
             return f"{mean:,.0f}"
-        digits = 4 if abs(mean) < 10 else 2
+        digits = decimals(mean, 3) if abs(mean) < 10 else 2
         return f"{mean:.{digits}f}" + (f" ± {statistics.stdev(scores):.{digits}f}" if len(scores) > 1 else "")
+
+    def curves(self, metric: str) -> list[np.ndarray]:
+        """For each seed, the steps and values of its validations, as (validations, 2)."""
+        curves = (
+            [(point["step"], point[metric]) for point in entry.progress["history"] if metric in point]
+            for entry in self.entries
+        )
+        return [np.array(curve) for curve in curves if curve]
 
     def cost(self, kind: str) -> float:
         return statistics.fmean(entry.progress[kind] for entry in self.entries)
@@ -118,6 +128,11 @@ class Comparison:
                 "These runs were measured on different data, with different vocabularies or on different tasks, so "
                 f"their metrics are not comparable. Each of the {len(self.groups)} groups is ranked on its own."
             )
+        self.notes += [
+            visible(f"{entry.folder.path} has no finite {entry.monitor}, so its row and the answer leave it out.")
+            for entry in self.entries
+            if entry.folder.finished and not entry.has(entry.monitor)
+        ]
         if len({group.name for group in self.groups}) < len(self.groups):
             for number, group in enumerate(self.groups, 1):
                 group.name = f"{group.name} (group {number})".lstrip()
@@ -184,6 +199,11 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return list(groups.values())
+
+
+def decimals(value: float, significant: int) -> int:
+    """Four, or as many as it takes to show so many digits of a small value."""
+    return int(np.clip(significant - 1 - math.floor(math.log10(abs(value) or 1)), 4, 10))
 
 
 def short(key: str) -> str:

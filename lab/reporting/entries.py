@@ -15,6 +15,8 @@ from lab.runs import checkpoints, tasks
 from lab.runs.folders import RunFolder, find_checkpoint
 from lab.runs.run import Run, load
 
+MAX_WIDTH = 4096
+
 
 @dataclass(eq=False)
 class Entry:
@@ -51,6 +53,11 @@ class Entry:
 
     def open(self) -> Run:
         return load(self.folder.path)
+
+    def widest(self) -> int:
+        """The most dimensions that can be of use. A projection adds nothing to the width of a frozen encoder."""
+        centre = self.open().vocabulary.get("centre")  # the mean of that encoder's vectors
+        return len(centre) if isinstance(centre, np.ndarray) else MAX_WIDTH
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -15,18 +15,12 @@ from matplotlib.ft2font import FaceFlags
 from matplotlib.text import Text
 from rich.cells import cell_len
 
+from lab.reporting.style import FAINT, FONTS, INK
+
 Spell = Callable[..., str]  # from a text, and perhaps its name, to what the format can show
 Drawing = Callable[[Axes, Spell], None]
 
 FORMATS = ("svg", "pdf", "png")
-COLUMN = 3.4  # inches, in a paper of two columns
-PALETTE = ("#1f5fa8", "#d1495b", "#1b8a5a", "#d98200", "#7b4fb3", "#0c95a8", "#8c5a3c", "#c9479f", "#75801a", "#5c677d")
-INK, FAINT = "#1f2933", "#7b8794"
-# For an SVG's viewer. The text fonts come first for the digits, which emoji fonts have too.
-FONTS = (
-    "'Noto Sans', 'Helvetica Neue', Arial, 'Liberation Sans', 'Apple Color Emoji', 'Segoe UI Emoji', "
-    "'Noto Color Emoji', sans-serif"
-)
 _OWN_FONT = "DejaVu Sans"  # it comes with matplotlib
 _STYLE = {
     "font.family": _OWN_FONT,
@@ -85,10 +79,6 @@ def lay_out(figure: Figure) -> None:
 def set_title(axes: Axes, *lines: str) -> None:
     room = axes.figure.bbox.width * 0.85 / (0.56 * rcParams["font.size"])
     axes.set_title("\n".join(textwrap.fill(line, int(room), max_lines=3) for line in lines if line))
-
-
-def shortened(text: str, most: int = 28, ending: int = 6) -> str:
-    return text if len(text) <= most else f"{text[: most - ending - 1]}…{text[len(text) - ending :]}"
 
 
 def text_width(text: str) -> float:

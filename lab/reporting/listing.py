@@ -7,7 +7,7 @@ from typing import Any
 
 from lab.core.errors import LabError
 from lab.core.labels import visible
-from lab.reporting.comparison import as_text, grouped
+from lab.reporting.comparison import WIDTH, as_text, grouped
 from lab.reporting.entries import Entry
 from lab.runs.folders import OUTPUTS, SWEEP_PLAN, runs_under
 from lab.runs.run import PathLike
@@ -50,16 +50,7 @@ def _row(path: Path, entries: list[Entry], is_sweep: bool) -> dict[str, Any]:
     typed = (override.partition("=") for job in jobs for override in job.config.get("overrides", ()))
     scored = [entry for entry in entries if entry.has(entry.monitor)]
     best = min(scored, key=lambda entry: entry.sign * entry.metrics[entry.monitor], default=None)
-    if (
-        len(
-            {
-                (entry.model, entry.monitor, str(entry.config.get("data")), entry.config.get("dataset"))
-                for entry in scored
-            }
-        )
-        > 1
-    ):
-        best = None  # these jobs may not be comparable, which only a report can tell
+    best = best if _are_comparable(scored) else None
     touched = max((entry.folder.touched for entry in entries), default=path.stat().st_mtime)
     return {
         "run": str(path),
@@ -77,3 +68,9 @@ def _row(path: Path, entries: list[Entry], is_sweep: bool) -> dict[str, Any]:
         "value": best and best.metrics[best.monitor],
         "time": datetime.fromtimestamp(touched).isoformat(timespec="microseconds"),
     }
+
+
+def _are_comparable(jobs: list[Entry]) -> bool:
+    """Seeds and widths never change what is measured, so few checkpoints need to be opened."""
+    kinds = grouped(jobs, lambda job: str(job.settings | {"seed": None, WIDTH: None}))
+    return len(kinds) < 2 or len({(alike[0].model, Entry.read(alike[0].folder).task) for alike in kinds}) == 1

@@ -1,24 +1,19 @@
-"""A run's tokens as a picture, and how far the vectors of two runs differ."""
+"""Where a run's tokens lie on its map, and how far the vectors of two runs differ."""
 
-import math
 import statistics
 from collections import Counter
 from functools import cached_property
 
 import numpy as np
-from matplotlib import rcParams
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.lines import Line2D
+from rich.cells import cell_len
 
-from lab.core import storage
 from lab.core.labels import visible
 from lab.core.vectors import unit
-from lab.reporting import figures, layout
-from lab.reporting.figures import FAINT, PALETTE
+from lab.reporting import layout
+from lab.reporting.style import FAINT, PALETTE, shortened
 from lab.runs.run import Run
 
-MAX_POINTS, MAX_LABELS = 20_000, 4_000
+MAX_POINTS = 20_000
 FEW = 150  # so many tokens all get a label, however far from its point
 FEWEST_FOR_TSNE = 30
 MOST_COMPARED = 1_000
@@ -52,51 +47,12 @@ class Map:
         """The size of labels against that of words in a crowd: larger for a few, and for single glyphs."""
         if len(self.labels) <= FEW:
             return 1.5
-        return 1.45 if statistics.median(map(figures.text_width, self.labels[:500])) < 1.3 else 1
+        return 1.45 if statistics.median(map(cell_len, self.labels[:500])) <= 2 else 1
 
     @property
     def aspect(self) -> float:
         spans = np.ptp(self.places, axis=0)
         return float(np.clip(spans[1] / max(spans[0], 1e-9), 0.4, 1))
-
-    def draw(self, axes: Axes, spell: figures.Spell) -> None:
-        """Each label at or near its point, or a dot where it has no room."""
-        is_line, is_few, figure = self.width == 1, len(self.labels) <= FEW, axes.figure.figure
-        figures.set_title(axes, spell(self.title), self.caption)
-        plane = f"{self.method} plane" if self.width > 2 else "embedding"
-        axes.set(xticks=[], yticks=[], xlabel="the one dimension" if is_line else f"{plane}, x")
-        axes.set_ylabel("" if is_line else f"{plane}, y")
-        axes.spines[["left", "top", "right"]].set_visible(not is_line)
-        if self.legend:
-            names = list(map(spell, self.legend))
-            keys = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in self.legend.values()]
-            room = figure.bbox.width / rcParams["font.size"] / (max(map(figures.text_width, names)) * 0.85 + 2)
-            figure.legend(keys, names, loc="outside lower center", ncols=max(1, int(room)), handlelength=1)
-        figures.lay_out(figure)  # the labels need the size of the axes
-        canvas, font = np.array(axes.bbox.size), 0.85 * rcParams["font.size"]
-        axes.set(xlim=(0, canvas[0]), ylim=(0, canvas[1]))
-
-        # The scale is for glyphs, and would leave little room for the names that stand in for them.
-        labels = [figures.shortened(text, ending=0) for text in map(spell, self.labels[:MAX_LABELS], self.names)]
-        widths = [figures.text_width(label) + (0.1 if len(label) == 1 else 0.3) for label in labels]
-        font *= self.scale if statistics.median(widths) < 2 else 1
-        low, high = self.places.min(axis=0), self.places.max(axis=0)
-        points = (self.places - (low + high) / 2) * ((canvas - 3 * font) / np.maximum(high - low, 1e-9)).min()
-        points += canvas * [0.5, 0 if is_line else 0.5]  # one dimension lies on the axis, below its labels
-        # The labels of a crowd stay close or are left out, or they would blur the map's shape.
-        near = canvas[0] * 0.3 if is_few else 2 * font
-        reach = (font * is_few, canvas[1]) if is_line else (near, near)
-        centres = layout.place_labels(points, np.multiply(widths, font), 1.15 * font, canvas, reach)
-        moved = [row for row in centres if is_line or (is_few and math.dist(centres[row], points[row]) > 1.5 * font)]
-        axes.add_collection(LineCollection([(points[row], centres[row]) for row in moved], color="#d9dee3", lw=0.5))
-        dotted = [*moved, *(row for row in range(len(points)) if row not in centres)][: int(canvas.prod() / 20)]
-        for colour in dict.fromkeys(self.colours[row] for row in dotted):
-            dots = points[[row for row in dotted if self.colours[row] == colour]]
-            axes.plot(*dots.T, "o", color=colour, mew=0, ms=font / 4, alpha=0.6 if is_few else 0.18, clip_on=False)
-        for row, (x, y) in centres.items():
-            axes.text(
-                x, y - 0.33 * font, labels[row], size=font, color=self.colours[row], ha="center", gid=f"label{row}"
-            )
 
     @cached_property
     def _common(self) -> dict[str, int]:
@@ -134,14 +90,6 @@ class Map:
         return True
 
 
-def save_map(run: Run) -> None:
-    """Write embedding.svg, which opens at a size where its labels can be read, and layout.npz."""
-    picture = Map(run)
-    inches = min(16 * picture.scale, 6 + math.sqrt(len(picture.labels)) / 3)
-    files = figures.render(picture.draw, (inches, inches * picture.aspect + 1), ["svg"], font=12)
-    storage.write(run.folder / "embedding.svg", files["svg"])
-
-
 def _standardised(points: np.ndarray) -> np.ndarray:
     centred = points - points.mean(axis=0)
     return centred / (np.linalg.norm(centred) or 1)
@@ -150,4 +98,4 @@ def _standardised(points: np.ndarray) -> np.ndarray:
 def _kind(column: str, value: object) -> str:
     if isinstance(value, bool):
         value = column if value else f"not {column}"
-    return figures.shortened(visible(value if isinstance(value, str) else f"{column} {value}"))
+    return shortened(visible(value if isinstance(value, str) else f"{column} {value}"))

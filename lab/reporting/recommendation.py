@@ -1,17 +1,22 @@
 """The answer to "how many dimensions?": the smallest width that is as good as the best, and what to run next."""
 
 import math
+import re
 import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from lab.core.errors import LabError
 from lab.core.labels import printable, visible
-from lab.reporting.comparison import Group, Setting
+from lab.reporting.comparison import Group, Setting, decimals
 from lab.runs.folders import is_sweep, typed
+from lab.runs.sweeps import Plan
 
 LOSS_TOLERANCE, SHARE_TOLERANCE = 0.005, 0.01
+LARGEST_TOLERANCE = 0.05  # of the best value, since an outside model's metric may be of any size
 MOST_NEW_SEEDS = 10  # that are worth suggesting
 
 
@@ -69,15 +74,20 @@ def over_seeds(first: dict[int | None, float], second: dict[int | None, float]) 
     return Source(squares / freedom * (1 / len(first) + 1 / len(second)), freedom)
 
 
+def _default_tolerance(group: Group) -> float:
+    default = LOSS_TOLERANCE if group.sign > 0 else SHARE_TOLERANCE
+    best = abs(group.best.mean(group.metric)) if group.best else 0
+    if "perplexity" in group.metric:  # the same tolerance as on its logarithm, the loss
+        return default * best or default
+    return min(default, LARGEST_TOLERANCE * best or default)
+
+
 class Answer:
     """The recommendation for one group of comparable runs."""
 
     def __init__(self, group: Group, tolerance: float | None = None) -> None:
         self.group, self.metric = group, visible(group.metric)
-        default = LOSS_TOLERANCE if group.sign > 0 else SHARE_TOLERANCE
-        if "perplexity" in group.metric and group.best:  # the same tolerance as on its logarithm, the loss
-            default *= group.best.mean(group.metric)
-        self.tolerance = default if tolerance is None else tolerance
+        self.tolerance = _default_tolerance(group) if tolerance is None else tolerance
         self.differences: dict[Setting, Difference] = {}  # from the best
         self.recommended: Setting | None = None
         self.lines: list[str] = []  # the answer, then its limits and what to run next
@@ -93,19 +103,19 @@ class Answer:
     def _judge(self, best: Setting) -> str | None:
         """Recommend a setting, or return the reason why none can be."""
         group = self.group
-        if group.metric.startswith("train/"):
-            return "nothing was held out, and wider models fit their training data better"
+        if re.match("train(ing)?[/_]", group.metric):
+            return f"nothing was held out for {self.metric}, and wider models fit their training data better"
         if not best.finished or best.entries[0].is_dry:
             return "no run has been trained to its end"
-        others = [each for each in group.ranked if each is not best]
-        rivals = group.candidates if group.by_width else [*group.candidates, group.best_of(others)]
+        runner_up = group.best_of([each for each in group.ranked if each is not best])
+        others = group.candidates if group.by_width else [*group.candidates, runner_up]
         reference = self._examples(best, best)
-        self.differences = {each: self._compare(each, best, reference) for each in rivals if each is not best}
+        self.differences = {each: self._compare(each, best, reference) for each in others if each is not best}
         if measured := {setting: gap for setting, gap in self.differences.items() if gap.interval}:
             narrower = [setting for setting in measured if setting.width < best.width]
             self.recommended = next((each for each in narrower if measured[each].within(self.tolerance)), best)
-            rival = min(narrower or measured, key=lambda setting: measured[setting].mean)
-            self.lines.insert(0, self._sentence(best, rival if self.recommended is best else self.recommended))
+            nearest = min(narrower or measured, key=lambda setting: measured[setting].mean)
+            self.lines.insert(0, self._sentence(best, nearest if self.recommended is best else self.recommended))
             if not all(gap.examples for gap in measured.values()):
                 self.lines.append(f"Judged by seeds alone, since there are no results per example for {self.metric}.")
             elif not all(gap.seeds for gap in measured.values()):
@@ -117,8 +127,9 @@ class Answer:
     def _sentence(self, best: Setting, other: Setting) -> str:
         gap, label = self.differences[other], self.group.label
         low, high = gap.mean - gap.margin(), gap.mean + gap.margin()
-        interval = f"(95% interval {low:.4f} to {high:.4f}, tolerance {self.tolerance:.3g})"
-        worse = f"is worse by {gap.mean:.4f} in {self.metric}"
+        digits = decimals(self.tolerance, 2)
+        interval = f"(95% interval {low:.{digits}f} to {high:.{digits}f}, tolerance {self.tolerance:.3g})"
+        worse = f"is worse by {gap.mean:.{digits}f} in {self.metric}"
         if other is self.recommended:
             return f"{label(other)} is enough: it {worse} than the best, {label(best)} {interval}."
         if other.width >= best.width:
@@ -130,7 +141,11 @@ class Answer:
         candidates, key = self.group.candidates, self.group.axis
         last = self.differences.get(candidates[-2])
         if chosen is candidates[-1] and last and last.mean > max(self.tolerance, last.margin()):
-            self._extend("The widest is best, and still improving.", key, [2 * best.width, 4 * best.width])
+            if (limit := best.entries[0].widest()) > best.width:
+                wider = {min(times * best.width, limit) for times in (2, 4)}
+                self._extend("The widest is best, and still improving.", key, wider)
+            else:
+                self.lines.append(f"The widest is best, and this model has no use for more than {limit} dimensions.")
         elif chosen is candidates[0] and chosen.width > 1:
             self._extend("Still narrower widths may do.", key, {max(1, chosen.width // part) for part in (2, 4)})
         undecided = [
@@ -148,10 +163,13 @@ class Answer:
         sweeps = {next(filter(is_sweep, entry.folder.path.absolute().parents), None) for entry in self.group.entries}
         override = f"{key or 'width'}={','.join(map(str, sorted(values)))}"
         if key and len(sweeps) == 1 and (sweep := sweeps.pop()):
-            self.commands.append(printable(f"lab resume {typed(sweep)} {shlex.quote(override)}"))
-            self.lines.append(f"{reason} Extend the sweep with: {self.commands[-1]}")
-        else:
-            self.lines.append(f"{reason} Try {visible(override)}.")
+            with suppress(LabError):  # a damaged plan cannot be extended
+                # The widths may differ without having been swept, as between two experiments.
+                if key in (*Plan.read(sweep).swept, "seed"):
+                    self.commands.append(printable(f"lab resume {typed(sweep)} {shlex.quote(override)}"))
+                    self.lines.append(f"{reason} Extend the sweep with: {self.commands[-1]}")
+                    return
+        self.lines.append(f"{reason} Try {visible(override)}.")
 
     def _seeds_to_settle(self, gap: Difference, seeds: int) -> int | None:
         """How many more would take the interval to one side of the tolerance, if the difference stayed as it is."""

@@ -30,7 +30,7 @@ class Report:
     rows: list[dict[str, Any]]  # "run", "overrides" and "metrics" of each run
     summary: list[dict[str, Any]]  # as in summary.json
     table: str
-    page: Path | None  # None if the folder cannot be written to
+    page: Path | None  # None if it could not be written
 
 
 def report(
@@ -68,9 +68,8 @@ def report(
         for each in compared
     ]
     summary = [_summary(answer, section) for section in sections for answer in section.answers]
-    page: Path | None = root / "report.html"
     try:
-        _write(root, sections, problems, summary, _results(root, entries))
+        page = _write(root, sections, problems, summary, _results(root, entries))
     except LabError as error:  # someone else's runs still have a table
         note(str(error))
         page = None
@@ -137,21 +136,35 @@ def table(comparison: Comparison, answers: list[Answer], width: float) -> str:
 
 def _write(
     root: Path, sections: list[Section], problems: list[str], summary: list[dict[str, Any]], results: str
-) -> None:
-    storage.write(root / "report.html", render(root, sections, problems).encode(errors="replace"))
-    figures = {f"{name}.{format}": content for section in sections for name, format, content in section.figures()}
-    for stale in _earlier_figures(root) - set(figures):  # they would pass for this report's
-        (root / "figures" / stale).unlink(missing_ok=True)
-    for name, content in figures.items():
-        storage.write(root / "figures" / name, content)
-    for name, text, ours in [
-        ("summary.json", json.dumps(summary, indent=2), rb'"recommended":|^\[]$'),
-        ("results.csv", results, b"finished,parameters,seconds"),
-    ]:
-        if (file := root / name).is_file() and not re.search(ours, file.read_bytes()):
+) -> Path | None:
+    """Any folder can be reported on, so a file of the same name may be the user's own."""
+
+    def is_free(file: Path, is_ours: bool) -> bool:
+        if taken := file.is_file() and not is_ours:
             note(f"{file} was not written by a report, and is left as it is. Move it to get the report's.")
-        else:  # spreadsheets need the byte-order mark to read more than ASCII
-            storage.write(file, text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace"))
+        return not taken
+
+    def write(name: str, text: str, signature: bytes, encoding: str = "utf-8") -> Path | None:
+        file = root / name
+        if not is_free(file, file.is_file() and bool(re.search(signature, file.read_bytes()))):
+            return None
+        storage.write(file, text.encode(encoding, errors="replace"))
+        return file
+
+    page = write("report.html", render(root, sections, problems), rb": embedding report</title>")
+    folder, earlier = root / "figures", _earlier_figures(root)
+    figures = {f"{name}.{format}": content for section in sections for name, format, content in section.figures()}
+    figures = {name: content for name, content in figures.items() if is_free(folder / name, name in earlier)}
+    for stale in earlier - set(figures):  # they would pass for this report's
+        (folder / stale).unlink(missing_ok=True)
+    for group in summary:
+        group["figures"] = [name for name in group["figures"] if name in figures]
+    write("summary.json", json.dumps(summary, indent=2), rb'"recommended":|^\[]$')  # first, since it lists them
+    for name, content in figures.items():
+        storage.write(folder / name, content)
+    # Spreadsheets need the byte-order mark to read more than ASCII.
+    write("results.csv", results, b"finished,parameters,seconds", "ascii" if results.isascii() else "utf-8-sig")
+    return page
 
 
 def _earlier_figures(root: Path) -> set[str]:

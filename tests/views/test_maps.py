@@ -9,7 +9,8 @@ from sklearn.neighbors import NearestNeighbors
 from lab import models
 from lab.core.labels import visible
 from lab.reporting import layout
-from lab.reporting.maps import Map, save_map
+from lab.reporting.map_figure import save_map
+from lab.reporting.maps import Map
 
 LATIN, CYRILLIC = "etaoinshrdlcumwfgypbvkjxqz", "оеаинтслвркдмупяьыгзбчйжшх"
 OVERLAPS = """() => {

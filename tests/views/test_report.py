@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import torch
 from matplotlib.image import imread
 from playwright.sync_api import expect
 from rich.cells import cell_len
@@ -19,7 +20,7 @@ from scipy import stats
 
 import lab
 from lab import models
-from lab.reporting import figures
+from lab.reporting import figures, style
 from lab.reporting.page import NEIGHBOURS
 from lab.runs.folders import RunFolder, runs_under
 
@@ -177,11 +178,44 @@ def test_a_share_has_its_own_direction_and_tolerance(made_up):
     assert (summary["best"], summary["recommended"]) == ({WIDTH: 3}, {WIDTH: 2})
 
 
-def test_training_metrics_recommend_nothing(made_up):
-    for width, seed in np.ndindex(2, 2):
-        made_up(width + 1, {"train/loss": 2.0 - width}, seed)
+def test_a_small_loss_has_a_small_tolerance_and_shows_its_digits(made_up):
+    for (width, loss), seed in itertools.product([(1, 3e-4), (2, 3.05e-5), (3, 3e-5)], range(2)):
+        made_up(width, loss, seed)
+    report = lab.report("sweep", figures=False)
+    assert report.summary[0]["recommended"] == {WIDTH: 2}
+    assert "0.0000305 ±" in report.table and "worse by 0.0000005 " in report.table
+
+
+def test_a_diverged_seed_is_named(made_up):
+    made_up(1, 2.5)
+    made_up(1, float("nan"), seed=1, name="diverged")
+    assert "diverged has no finite val/loss" in lab.report("sweep", figures=False).table
+
+
+def test_only_a_key_that_was_swept_is_extended(made_up):
+    made_up(2, 2.5)
+    made_up(4, 2.4)
+    Path("sweep/sweep.json").write_text(json.dumps({"swept": ["experiment"], "jobs": []}))
     summary = answer()
-    assert (summary["metric"], summary["recommended"]) == ("train/loss", None)
+    assert summary["commands"] == ["lab resume sweep seed=1,2"] and f"Try {WIDTH}=8,16." in summary["answer"]
+
+
+@pytest.mark.parametrize(("widest", "wider"), [(128, ["256,384"]), (384, [])])
+def test_no_width_is_suggested_beyond_that_of_the_encoder(made_up, widest, wider):
+    made_up(32, 2.5)
+    file = made_up(widest, 2.4).best
+    stored = torch.load(file, weights_only=True)
+    stored["vocabulary"]["centre"] = torch.zeros(384)
+    torch.save(stored, file)
+    assert answer()["commands"][:-1] == [f"lab resume sweep {WIDTH}={each}" for each in wider]
+
+
+@pytest.mark.parametrize(("monitor", "metric"), [("val/loss", "train/loss"), ("train_loss", "train_loss")])
+def test_training_metrics_recommend_nothing(made_up, monitor, metric):
+    for width, seed in np.ndindex(2, 2):
+        made_up(width + 1, {metric: 2.0 - width}, seed, monitor=monitor)
+    summary = answer()
+    assert (summary["metric"], summary["recommended"]) == (metric, None)
     assert "nothing was held out" in summary["answer"]
 
 
@@ -266,9 +300,16 @@ def test_values_stay_text_in_the_table_and_the_spreadsheet(made_up):
 
 
 def test_a_users_own_files_are_kept(letters):
-    (letters / "results.csv").write_text("mine")
-    lab.report(letters, figures=False)
-    assert (letters / "results.csv").read_text() == "mine"
+    (letters / "figures").mkdir()
+    mine = [letters / name for name in ("results.csv", "report.html", "figures/cost.pdf")]
+    for file in mine:
+        file.write_text("mine")
+    for job in list(runs_under(letters))[1:3]:
+        shutil.rmtree(job.path)
+    for _ in range(2):  # the first report must not claim them for the second
+        report = lab.report(letters)
+        assert [file.read_text() for file in mine] == ["mine"] * 3
+    assert report.page is None and {"cost.png", "cost.pdf"} & set(report.summary[0]["figures"]) == {"cost.png"}
 
 
 def test_figures_are_fit_for_a_paper(made_up):
@@ -278,7 +319,7 @@ def test_figures_are_fit_for_a_paper(made_up):
     lab.report("sweep")
     names = ["cost", "curves", "map-encoding_dim-1", "map-encoding_dim-2", "metric"]
     assert sorted(os.listdir("sweep/figures")) == [f"{name}.{end}" for name in names for end in ("pdf", "png", "svg")]
-    assert imread("sweep/figures/metric.png").shape[1] == 300 * figures.COLUMN
+    assert imread("sweep/figures/metric.png").shape[1] == 300 * style.COLUMN
     chart = Path("sweep/figures/metric.svg").read_text()
     assert all(f">{text}<" in chart for text in ["encoding_dim", "val/loss (lower is better)"])
     assert min(map(float, re.findall(r"font-size: ([\d.]+)px", chart))) >= 6.5
@@ -345,7 +386,26 @@ def test_the_commands_load_no_torch(letters, words):
     assert not {"torch", "lightning", "sklearn"} & set(done.stderr.split())
 
 
+def test_a_sweep_is_listed_without_a_best_value_if_its_jobs_are_not_comparable(made_up):
+    made_up(2, 2.5)
+    made_up(2, 2.4, classes=3)
+    assert lab.list_runs(".")[0]["value"] == 2.4
+    made_up(2, 1.0, classes=5, tokens=LETTERS[:9])
+    assert lab.list_runs(".")[0]["value"] is None
+
+
 # The page
+
+
+def test_a_lone_run_has_its_curve_without_matplotlib(letters, page):
+    run = lab.load(next(runs_under(letters)).last)
+    arguments = [sys.executable, "-X", "importtime", "-m", "lab", "report", run.folder]
+    assert "matplotlib" not in subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split()
+    page.goto((run.folder / "report.html").as_uri())
+    losses = [point["val/loss"] for point in run.progress["history"]]
+    heights = [float(point.split(",")[1]) for point in page.locator("polyline").get_attribute("points").split()]
+    assert np.corrcoef(losses, heights)[0, 1] == pytest.approx(-1)
+    assert {f"{min(losses):.4g}", f"{max(losses):.4g}"} < set(page.locator(".chart text").all_text_contents())
 
 
 @pytest.fixture(scope="module")

@@ -12,12 +12,11 @@ import numpy as np
 
 from lab.core.config import flatten
 from lab.core.vectors import Vectors
-from lab.reporting import figures
-from lab.reporting.charts import charts
 from lab.reporting.comparison import Comparison
 from lab.reporting.entries import Entry
 from lab.reporting.maps import FEW, Map
 from lab.reporting.recommendation import Answer
+from lab.reporting.style import FONTS
 
 # Limits for one model, which keep a report on hundreds of runs quick to make and to read.
 MAX_CHARTED_GROUPS, MAX_MAPS = 12, 20
@@ -35,8 +34,16 @@ class Section:
             answer: f"{comparison.model} " * name_model + f"group{number} " * bool(answers[1:])
             for number, answer in enumerate(answers, 1)
         }
-        largest = sorted(answers, key=lambda answer: -len(answer.group.settings))[:MAX_CHARTED_GROUPS]
-        self.charts = {answer: charts(answer, figures.FORMATS if for_paper else ["svg"]) for answer in largest}
+        self.charts: dict[Answer, dict[str, dict[str, bytes]]] = {}  # the files of each, by name and format
+        self.curve = np.empty((0, 2))  # of a lone run, which the page draws in less time than matplotlib takes to load
+        if for_paper or comparison.entries[1:]:
+            from lab.reporting.charts import charts
+
+            largest = sorted(answers, key=lambda answer: -len(answer.group.settings))[:MAX_CHARTED_GROUPS]
+            self.charts = {answer: charts(answer, for_paper) for answer in largest}
+        else:
+            for curve in comparison.settings[0].curves(answers[0].group.metric):
+                self.curve = curve[np.isfinite(curve[:, 1])]
         self.maps: list[Map] = []
         self.map_figures: dict[Answer, dict[str, dict[str, bytes]]] = {answer: {} for answer in answers}
         self.samples: list[tuple[str, str, str]] = []  # the run, the title and the text
@@ -72,10 +79,11 @@ class Section:
                 self.samples += [(label, *note) for note in run.notes.items()]
             most = MAX_SMALL_FIGURES if len(picture.labels) <= FEW else MAX_LARGE_FIGURES
             if self.for_paper and not seed and entry in ranked[:most]:
-                size = figures.COLUMN, figures.COLUMN * picture.aspect + 0.6
+                from lab.reporting import map_figure
+
                 name = f"map {setting.label(answer.group.keys)}"
                 name += f" {len(self.maps)}" * (not name.isascii() or name in self.map_figures[answer])
-                self.map_figures[answer][name] = figures.render(picture.draw, size)
+                self.map_figures[answer][name] = map_figure.for_paper(picture)
 
     def explorer_data(self) -> list[dict[str, Any]]:
         return [
@@ -89,9 +97,9 @@ def render(root: Path, sections: list[Section], problems: list[str]) -> str:
         loader=jinja2.PackageLoader(__name__, "."), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    return templates.get_template("report.html").render(
-        root=root, sections=sections, problems=problems, fonts=figures.FONTS, few=FEW, provenance=_provenance
-    )
+    style, script = ((Path(__file__).parent / name).read_text("utf-8") for name in ("report.css", "explorer.js"))
+    templates.globals |= {"style": style, "script": script, "fonts": FONTS, "few": FEW, "provenance": _provenance}
+    return templates.get_template("report.html").render(root=root, sections=sections, problems=problems)
 
 
 def _explorer_data(picture: Map, most: int) -> dict[str, Any]:
