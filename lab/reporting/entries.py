@@ -43,7 +43,7 @@ class Entry:
             entry.config = best["config"] | entry.config  # config.yaml is the newer of the two
             entry.progress, entry.examples, snapshot = best["progress"], best["examples"], best["snapshot"]
             entry.metrics = entry.metrics or entry.progress["metrics"]
-            entry.task = tasks.task_of(best)
+            entry.task = tasks.task_of(best | {"config": entry.config})
             entry.width = entry.settings.get("model.encoding_dim") or snapshot["vectors"].shape[1]
             if folder.last.exists():
                 entry.progress = checkpoints.read(folder.last, "progress")["progress"]

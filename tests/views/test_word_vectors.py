@@ -139,6 +139,9 @@ SAVED = {
     "pandas with its index": tabular(",", "", "word", 0, 1, 2, index=True),
     "a heading that is a token too": tabular("\t", "token", 1, 2, 3),
     "named columns": tabular(";", "Wort", "V1", "V2", "V3").replace(".", ","),
+    "more columns": tabular(",", "token", "x0", "x1", "x2").replace("\r\n", ",more,\r\n  \r\n"),
+    "tokens last": "0,1,2,word\n"
+    + "".join(f"{r[0]},{r[1]},{r[2]},{t}\n" for t, r in zip(TOKENS, MATRIX, strict=True)).replace('"', '""""'),
     "CSV without headings": tabular(","),
     "bz2": bz2.compress(GLOVE.encode()),
     "glove": GLOVE,
@@ -186,7 +189,12 @@ def test_a_member_of_a_zip_can_be_named(read):
 
 DAMAGED = {
     "line 9 is not a token and 3 numbers": [GLOVE + "short 1 2\n", GLOVE + "long 0.1 0.2 0.3 0.4\n", GLOVE + "word\n"],
-    "line 2 is not a token": ["2 2\na 0,5 0,5\nb 0,5 0,5\n", "2 2\nword 1\nb 1 2\n"],
+    "line 2 is not a token": [
+        'token\t0\t1\n"\t1\t2\n"\t3\t4\n',
+        "token,0,1\n1,000,0.5,0.5\n",
+        "2 2\na 0,5 0,5\nb 0,5 0,5\n",
+        "2 2\nword 1\nb 1 2\n",
+    ],
     "has 8 vectors, and its first line says 9": ["9 3\n" + GLOVE],
     "line 3 is not a token and 2": ["token,dim_1,dim_2\na,1,2\nb,1\n", "token,dim_1,dim_2\na,1,2\nb,1,x\n"],
     "numbers but no tokens": ["0.5\t1\t2\n-0.25\t3\t4\n", "0.5,1,2\n-0.25,3,4\n"],
@@ -197,6 +205,7 @@ DAMAGED = {
     r"GloVe, word2vec \(text or binary\), fastText": [
         "",
         "Just some prose.\n",
+        "token,dim_1,dim_10,dim_2\na,1,2,3\n",
         "the 2300\nof 1200\n",
         "cup\tmug\t8.5\nold\tnew\t1.25\n",
         b"%PDF-1.7\n%\xe2\xe3\n",
@@ -309,6 +318,7 @@ def test_any_format_can_be_compressed(tmp_path, name):
 
 def test_numbers_that_count_up_may_be_a_vector(read):
     assert read("word 1 2\n7 3 4\n").tokens == ["word", "7"]
+    assert read("w0\t0.5 -1.5\nw1\t3 4\n").tokens == read("w0,0.5,-1.5\nw1,3,4\n").tokens == ["w0", "w1"]
     assert read("1\t0\t1\n2\t0.5\t4\n").tokens == ["1", "2"]
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import webencodings
 
-from lab.core.labels import from_cell
+from lab.formats.word_vectors.tabular import Columns
 
 MAX_BYTES = 16 * 2**30  # decompressed
 BLOCK = 2**20  # bytes, and the longest row
@@ -22,7 +21,6 @@ UNKNOWN = (
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
 _ENDS_LIKE_TEXT = re.compile(r" ([-+\d.,e]+|-?nan|-?inf) *$", re.IGNORECASE | re.ASCII)
 _COUNT_AND_WIDTH = re.compile(r" *(\d{1,12}) +(\d{1,5}) *", re.ASCII)
-_TOKEN_HEADING = re.compile(r"|(token|word|term|label|name|key|index|id)s?", re.IGNORECASE)
 _EXPORTED = re.compile(r"\S* -?\d\.\d{8}e[-+]\d\d")
 
 Rows = tuple[list[str], bytes | memoryview]  # tokens, and their vectors as float32
@@ -38,26 +36,17 @@ class Header:
     count: int | None = None  # GloVe does not say
     binary: bool = False
     encoding: webencodings.Encoding = webencodings.UTF8
-    # Only a table has these.
-    separator: str = ""
-    headings: int = 0  # 0 if its first row is a vector, and more than the width + 1 if it numbers its rows
-    decimal_comma: bool = False
+    columns: Columns | None = None  # of a table
 
     @classmethod
     def of(cls, start: bytes, encoding: webencodings.Encoding = webencodings.UTF8) -> "Header":
         text = webencodings.decode(start, encoding)[0]
-        first, *rows = [*itertools.islice(filter(str.strip, _split_lines(text)), 3)] or [""]
+        first, *rows = [*itertools.islice(filter(str.strip, _split_lines(text.replace("\t", " "))), 3)] or [""]
         if declared := _COUNT_AND_WIDTH.fullmatch(first):
             return cls(int(declared[2]), int(declared[1]), not all(map(_ENDS_LIKE_TEXT.search, rows)), encoding)
-        width = _trailing_numbers(re.split(" +", first.rstrip(" ")))
-        line = re.split("[\r\n]", text.lstrip("\r\n"), maxsplit=1)[0]
-        for separator in "\t;, ":
-            cells = [cell.strip('" ') for cell in line.split(separator)]
-            named = _numbered_headings(cells, separator)
-            bare = 0 if width > 1 else _trailing_numbers([cell.replace(",", ".") for cell in cells])
-            if named or (separator != " " and 1 < bare == len(cells) - 1):
-                commas = separator != "," and bool(re.search(r"\d,\d", text))
-                return cls(named or bare, None, False, encoding, separator, len(cells) if named else 0, commas)
+        width = _trailing_numbers(first)
+        if columns := Columns.of(text, needs_headings=width > 1):
+            return cls(len(columns.vector), encoding=encoding, columns=columns)
         # One number for each token is a list of counts or of ratings, unless the lab wrote it.
         is_other = "\0" in first or (width == 1 and not _EXPORTED.fullmatch(first))
         return cls(0 if is_other else width, encoding=encoding)
@@ -72,13 +61,14 @@ def parse(blocks: Iterator[bytes], encoding: webencodings.Encoding) -> tuple[lis
     # Room for all that the header announces, or else a bytearray, which grows in place: the matrix is never held twice.
     size, end = 4 * header.width * (header.count or 0), 0
     numbers: Any = np.empty(size, np.uint8).data if 0 < size <= MAX_BYTES else bytearray()
-    rows = _binary if header.binary else _table if header.separator else _text
+    rows = _binary if header.binary else _table if header.columns else _text
     for more_tokens, more_numbers in rows(itertools.chain([start], blocks), header):
         tokens += more_tokens
         if header.count is None or len(tokens) <= header.count:
             numbers[end : (end := end + len(more_numbers))] = more_numbers
-    unnamed = header.count is None and not header.headings and all(map(_NUMBER.fullmatch, tokens))
-    if unnamed and any("." in token for token in tokens):  # whole numbers may be the nodes of a graph
+    is_bare = header.count is None and not (header.columns and header.columns.headed)
+    # Whole numbers may be tokens, such as the nodes of a graph.
+    if is_bare and all(map(_NUMBER.fullmatch, tokens)) and any("." in token for token in tokens):
         raise Malformed("has numbers but no tokens. Put each vector's token at the start of its row.")
     if header.count not in (None, len(tokens)):
         raise Malformed(f"has {len(tokens):,} vectors, and its first line says {header.count:,}. Is it complete?")
@@ -106,45 +96,19 @@ def _binary(blocks: Iterator[bytes], header: Header) -> Iterator[Rows]:
 
 
 def _table(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
-    number, columns = 0, header.headings or header.width + 1
-
-    def lines() -> Iterator[str]:
-        nonlocal number
-        rest, empty_row = "", header.separator * (columns - 1)
-        for piece in itertools.chain(_decoded(blocks, header), "\n"):
-            *whole, rest = _one_line_ending(rest + piece).split("\n")
-            if len(rest) > BLOCK:
-                raise ValueError
-            for line in whole:
-                number += 1
-                yield "\n" if line == empty_row else line + "\n"
-
-    source, cells = lines(), [("names", object, (columns - header.width,)), ("vector", "<f4", (header.width,))]
-    commas = dict.fromkeys(range(columns - header.width, columns), lambda cell: float(cell.replace(",", ".")))
-    options = {"delimiter": header.separator, "quotechar": '"', "converters": commas if header.decimal_comma else None}
+    assert header.columns
+    numbers = itertools.count(1)
+    lines = (line for line, _ in zip(itertools.chain.from_iterable(_lines(blocks, header)), numbers, strict=False))
     try:
-        if header.headings:
-            next(filter(str.strip, source))
-        while True:
-            with warnings.catch_warnings(action="ignore"):  # about empty rows
-                rows = np.loadtxt(source, cells, comments=None, ndmin=1, max_rows=1000, **options)
-            if not len(rows):
-                return
-            yield list(map(from_cell, rows["names"][:, -1])), rows["vector"].tobytes()
+        yield from header.columns.rows(lines)
     except ValueError as error:
-        raise Malformed(f"line {number:,} is not a token and {header.width} numbers.") from error
-
-
-def _decoded(blocks: Iterable[bytes], header: Header) -> Iterator[str]:
-    return webencodings.iter_decode(blocks, header.encoding, errors="surrogateescape")[0]
+        raise Malformed(f"line {next(numbers) - 1:,} is not a token and {header.width} numbers.") from error
 
 
 def _text(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
-    rest, done, header_due = "", 0, header.count is not None
-    for piece in itertools.chain(_decoded(blocks, header), "\n"):
-        *lines, rest = _split_lines(rest + piece)
-        if len(rest) > BLOCK:
-            raise Malformed(f"has a line of over {BLOCK:,} characters (line {done + len(lines) + 1:,}).")
+    done, header_due = 0, header.count is not None
+    for block in _lines(blocks, header):
+        lines = [line.replace("\t", " ") for line in block]
         if header_due and lines:
             lines[next(number for number, line in enumerate(lines) if line.strip())], header_due = "", False
         if any(line.strip() for line in lines):
@@ -152,12 +116,19 @@ def _text(blocks: Iterable[bytes], header: Header) -> Iterator[Rows]:
         done += len(lines)
 
 
-def _one_line_ending(text: str) -> str:
-    return text.replace("\r", "" if "\r\n" in text else "\n") if "\r" in text else text  # old Macs have only \r
+def _lines(blocks: Iterable[bytes], header: Header) -> Iterator[list[str]]:
+    rest = ""
+    for piece in itertools.chain(webencodings.iter_decode(blocks, header.encoding, "surrogateescape")[0], "\n"):
+        *lines, rest = _split_lines(rest + piece)
+        if len(rest) > BLOCK:
+            raise Malformed(f"has a line of over {BLOCK:,} characters.")
+        yield lines
 
 
 def _split_lines(text: str) -> list[str]:
-    return _one_line_ending(text).replace("\t", " ").split("\n")  # splitlines() would also split at the token U+0085
+    if "\r" in text:  # old Macs end lines with nothing else
+        text = text.replace("\r", "" if "\r\n" in text else "\n")
+    return text.split("\n")  # splitlines() would also split at the token U+0085
 
 
 def _regular_rows(lines: list[str], width: int) -> Rows | None:
@@ -187,19 +158,5 @@ def _irregular_rows(lines: list[str], width: int, lines_before: int) -> Rows:
     return tokens, np.array(vectors, "<f4").tobytes()
 
 
-def _trailing_numbers(cells: list[str]) -> int:
-    return len(list(itertools.takewhile(_NUMBER.fullmatch, reversed(cells[1:]))))
-
-
-def _numbered_headings(cells: list[str], separator: str) -> int:
-    """The width of a table with this first row, such as `token, dim_1, dim_2` or pandas' `, 0, 1`, and otherwise 0."""
-    prefix = cells[-1].rstrip("0123456789")
-    for names, first in itertools.product(
-        [1, 2] if cells[1:] and not cells[0] else [1], [0, 1]
-    ):  # pandas puts its index in front
-        width = len(cells) - names
-        # A short row such as "a 1 2" is a vector.
-        is_sure = prefix[:1].isalpha() or width > 8 or (separator != " " and _TOKEN_HEADING.fullmatch(cells[names - 1]))
-        if is_sure and cells[names:] == [f"{prefix}{first + place}" for place in range(width)]:
-            return width
-    return 0
+def _trailing_numbers(line: str) -> int:
+    return len(list(itertools.takewhile(_NUMBER.fullmatch, filter(None, reversed(line.split(" ")[1:])))))
