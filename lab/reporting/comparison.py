@@ -18,6 +18,7 @@ from lab.reporting.entries import Entry, settings, typed_keys
 T = TypeVar("T")
 WIDTH = "model.encoding_dim"
 METRICS_IN_A_TABLE = 8  # more would not fit a printed page
+_IN_A_NOTE = {"pairs/pairs", "pairs/coverage", "analogies/questions", "analogies/coverage"}  # the same in each row
 _NO_SETTING = re.compile(  # keys that do not change what a run learns
     r"(data_dir|code_dir|checkpoint_seconds|tags|logger|callbacks\.(projector|samples)|model\.monitor_mode"
     r"|trainer\.(enable_progress_bar|log_every_n_steps))(\.|$)"
@@ -58,7 +59,7 @@ class Setting:
         mean = self.mean(metric)
         if mean > 1 and mean == round(mean) == scores[0]:  # a count
             return f"{mean:,.0f}"
-        digits = decimals(mean, 3) if abs(mean) < 10 else 2
+        digits = decimals(mean, 3) if abs(mean) < 0.001 else 4 if abs(mean) < 10 else 2
         return f"{mean:.{digits}f}" + (f" ± {statistics.stdev(scores):.{digits}f}" if len(scores) > 1 else "")
 
     def curves(self, metric: str) -> list[np.ndarray]:
@@ -140,7 +141,8 @@ class Comparison:
     def tables(self, settings: list[Setting], keys: list[str]) -> list[list[list[str]]]:
         """Each a header and a row for each setting. Where there are many metrics, each kind has its own."""
         entries = [entry for setting in settings for entry in setting.entries]
-        names = dict.fromkeys([entries[0].monitor, *(name for entry in entries for name in entry.metrics)])
+        measured = (name for entry in entries for name in entry.metrics if name not in _IN_A_NOTE)
+        names = dict.fromkeys([entries[0].monitor, *measured])
         parts = [
             split[start : start + METRICS_IN_A_TABLE]
             for split in grouped(names, lambda name: len(names) > 5 and name.rpartition("/")[0].replace("train", "val"))

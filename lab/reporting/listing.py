@@ -19,7 +19,7 @@ def list_runs(folder: PathLike | None = None) -> list[dict[str, Any]]:
     root = OUTPUTS if folder is None else Path(folder).expanduser()
     if folder is not None and not root.is_dir():
         raise LabError(f"{folder} is not a folder. Name one that holds runs, such as {OUTPUTS}")
-    found: dict[Path, list[Entry]] = {plan.parent: [] for plan in root.glob(f"*/**/{SWEEP_PLAN}")}
+    found: dict[Path, list[Entry]] = {plan.parent: [] for plan in root.rglob(SWEEP_PLAN) if plan.parent != root}
     sweeps = set(found)
     for run in runs_under(root):
         home = next(filter(sweeps.__contains__, run.path.parents), run.path)

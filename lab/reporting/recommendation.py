@@ -132,6 +132,10 @@ class Answer:
         worse = f"is worse by {gap.mean:.{digits}f} in {self.metric}"
         if other is self.recommended:
             return f"{label(other)} is enough: it {worse} than the best, {label(best)} {interval}."
+        if other.width == best.width and low <= 0:
+            return (
+                f"{label(best)} is not shown to be better than the next best, {label(other)}, which {worse} {interval}."
+            )
         if other.width >= best.width:
             return f"Use {label(best)}: the next best, {label(other)}, {worse} {interval}."
         verdict = "is" if low > self.tolerance else "is shown to be"

@@ -87,6 +87,7 @@ def test_analogies_are_read_however_they_were_saved(form):
         (judgements.read_pairs, rated("{},{},{},4\n"), "several columns"),
         (judgements.read_pairs, rated("{},{},{},4\n", "a,b,rating1,rating2\n"), "several columns"),
         (judgements.read_pairs, ASKED["sections"], "--analogies"),
+        (judgements.read_analogies, "a b c d " * 300, "line of its own"),
         (judgements.read_analogies, RATED["pandas"], "--pairs"),
         (judgements.read_analogies, asked(" ") + "one word short\n", "line 4"),
     ],

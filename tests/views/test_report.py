@@ -170,6 +170,13 @@ def test_each_width_is_judged_at_its_best_other_settings(made_up):
     assert summary["recommended"] == {"model.classes": 3, WIDTH: 1}
 
 
+@pytest.mark.parametrize(("loss", "verdict"), [(2.301, "classes=3 is not shown to be better"), (2.5, "Use classes=3")])
+def test_a_lead_within_the_noise_is_called_that(made_up, loss, verdict):
+    for classes, each in [(3, 2.3), (5, loss)]:
+        made_up(2, each, examples=around(each, 0.05, 100, classes), classes=classes)
+    assert answer()["answer"].startswith(verdict)
+
+
 def test_a_share_has_its_own_direction_and_tolerance(made_up):
     for width, f1 in [(1, 0.5), (2, 0.892), (3, 0.9)]:
         for seed in range(2):
@@ -389,7 +396,8 @@ def test_the_commands_load_no_torch(letters, words):
 def test_a_sweep_is_listed_without_a_best_value_if_its_jobs_are_not_comparable(made_up):
     made_up(2, 2.5)
     made_up(2, 2.4, classes=3)
-    assert lab.list_runs(".")[0]["value"] == 2.4
+    Path("latest").symlink_to("sweep")
+    assert [row["value"] for row in lab.list_runs(".")] == [2.4]
     made_up(2, 1.0, classes=5, tokens=LETTERS[:9])
     assert lab.list_runs(".")[0]["value"] is None
 

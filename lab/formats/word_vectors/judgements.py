@@ -12,6 +12,7 @@ from lab.core.errors import LabError
 from lab.formats.tables import Row, Table, heading, read_table
 
 MAX_SNIFFED_BYTES = 2**21
+MAX_COLUMNS = 1_000  # each rater may have one
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
 _MEANS = {"mean", "average", "avg", "gold"}
 _RATINGS = {*_MEANS, "sim", "simlex", "lex", "similarity", "relatedness", "score", "rating", "human", "label"}
@@ -61,7 +62,8 @@ def read_analogies(path: Path, encoding: str = "utf-8") -> list[list[str]]:
     places = list(range(width))
     if rows and not _opens_section(table.rows[0]):
         headings = [heading(cell) for cell in rows[0].cells]
-        named = [place for place in places if _WORD.fullmatch(headings[place]) or headings.count(headings[place]) == 4]
+        counts = Counter(headings)
+        named = [place for place in places if _WORD.fullmatch(headings[place]) or counts[headings[place]] == 4]
         if len(named) == 4:
             lettered = len(words := {headings[place] for place in named}) == 1 or words == set("abcd")
             places = sorted(named, key=rows[0].cell) if lettered else named
@@ -102,6 +104,8 @@ def _read(path: Path, encoding: str) -> Table:
     table = read_table(path, encoding)
     if _usual_width(table.rows) == 1:
         table.rows = [row._replace(cells=",".join(row.cells).split()) for row in table.rows]
+    if _usual_width(table.rows) > MAX_COLUMNS:
+        raise table.error(f"its rows have over {MAX_COLUMNS:,} cells. Put each pair or question on a line of its own.")
     return table
 
 

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -33,10 +34,10 @@ class Columns:
             others = [place for place in range(len(cells)) if place not in vector]
             named = [place for place in others if _TOKEN_HEADING.fullmatch(cells[place])]
             # A short row such as "a 1 2" or "w1 0.5 -1" is a vector, and no row of headings.
-            is_sure = (
-                vector[8:] or not cells[vector.start].isdecimal() or (separator != " " and (named or not cells[0]))
-            )
-            if headed := bool(vector and others and is_sure) and not any(_NUMBER.match(cells[p]) for p in others):
+            has_token_heading = separator != " " and (named or not cells[0])
+            is_sure = vector[8:] or has_token_heading or not cells[vector.start].isdecimal()
+            headed = bool(vector and others and is_sure) and not any(_NUMBER.match(cells[place]) for place in others)
+            if headed:
                 # pandas gives its index no heading. It holds the tokens if nothing else comes before the vector.
                 token = [*named, *(place for place in range(vector.start) if cells[place]), *others][0]
             elif not needs_headings and cells[2:] and all(map(_NUMBER.fullmatch, cells[1:])):
@@ -55,6 +56,7 @@ class Columns:
         options: dict[str, Any] = {"delimiter": self.separator, "quotechar": '"', "comments": None, "ndmin": 1}
         if self.decimal_comma:
             options["converters"] = dict.fromkeys(vector, lambda cell: float(cell.replace(",", ".")))
+        side, place = ("before", self.token) if self.token < vector.start else ("after", self.token - vector.stop)
         if self.headed:
             next(source)
         while True:
@@ -62,12 +64,7 @@ class Columns:
                 rows = np.loadtxt(source, cells, max_rows=1000, **options)
             if not len(rows):
                 return
-            tokens = (
-                rows["before"][:, self.token]
-                if self.token < vector.start
-                else rows["after"][:, self.token - vector.stop]
-            )
-            yield list(map(from_cell, tokens)), rows["vector"].tobytes()
+            yield list(map(from_cell, rows[side][:, place])), rows["vector"].tobytes()
 
     def _cleaned(self, lines: Iterable[str]) -> Iterator[str]:
         """Without empty rows, though a token in quotation marks may have empty lines."""
@@ -84,9 +81,9 @@ class Columns:
 def _numbered(cells: list[str]) -> range:
     """The places of headings such as `dim_1, dim_2` or `0, 1`, provided that they all stand in order."""
     stems = [re.sub(r"\d+$", "#", cell) for cell in cells]
-    stem = max(dict.fromkeys(stem for stem in stems if stem.endswith("#")), key=stems.count, default=None)
-    if stem is None or not re.match(r"#|[^\W\d]", stem):
+    [(stem, count)] = Counter(stem for stem in stems if stem.endswith("#")).most_common(1) or [("", 0)]
+    if not re.match(r"#|[^\W\d]", stem):
         return range(0)
-    places = range(stems.index(stem), stems.index(stem) + stems.count(stem))
+    places = range(stems.index(stem), stems.index(stem) + count)
     counted = ([f"{stem[:-1]}{first + step}" for step in range(len(places))] for first in (0, 1))
     return places if cells[places.start : places.stop] in counted else range(0)
