@@ -1,10 +1,17 @@
 """What counts as an emoji, and how it is spelled."""
 
+import html
 import re
+import sys
 import unicodedata
 from functools import cache
 
-_CODE_POINT = re.compile(r"(?:U\+|0x|\\U|&#x)?([0-9A-F]{4,8}|(?<=[+x])[0-9A-F]{2,3});?[\s_-]*", re.IGNORECASE)
+TONES = "🏻🏼🏽🏾🏿"
+_CODE_POINT = re.compile(r"(?:U\+|0x|\\U)?([0-9A-F]{4,8}|(?<=[+x])[0-9A-F]{2,3});?[\s_-]*", re.IGNORECASE)
+_SHORTCODE = r":[\w+-]+:"
+_BETWEEN = r"\s,;|\u200b-\u200f\ufeff"  # copying from a web page leaves invisible marks
+_PART = rf"[^{_BETWEEN}][\ufe0e\ufe0f\u20e3🏻-🏿\U000e0020-\U000e007f]*"
+_SEQUENCE = re.compile(rf"{_SHORTCODE}|[🇦-🇿]{{2}}|{_PART}(?:\u200d{_PART})*")
 
 
 def bare(term: str) -> str:
@@ -26,11 +33,26 @@ def is_emoji(term: str) -> bool:
 
 def from_code_points(text: str) -> str:
     """The emoji that "U+1F44D U+1F3FD" or "1f44d-1f3fd" stands for. Any other text comes back as it is."""
-    if len(text) > 200 or _CODE_POINT.sub("", text):
-        return text
-    points = [int(digits, 16) for digits in _CODE_POINT.findall(text)]
-    spelled = "".join(chr(point) for point in points if point < 0x110000)
-    return spelled if len(spelled) == len(points) and is_emoji(spelled) else text
+    spelled = html.unescape(text)
+    if len(text) <= 200 and not _CODE_POINT.sub("", text):
+        points = (min(int(digits, 16), sys.maxunicode) for digits in _CODE_POINT.findall(text))
+        # JavaScript spells an emoji as two surrogates, which UTF-16 joins.
+        spelled = "".join(map(chr, points)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return spelled if is_emoji(spelled) else text
+
+
+def listed_in(cell: str) -> list[str]:
+    """The distinct emoji of a cell that holds nothing else. A shortcode that is no standard one stays as it is."""
+    if is_emoji(cell := from_code_points(cell)):
+        return [cell]
+    if ":" in cell:
+        import emoji
+
+        cell = emoji.emojize(re.sub(":skin-tone-([2-6]):", lambda n: TONES[int(n[1]) - 2], cell), language="alias")
+    found = _SEQUENCE.findall(cell)
+    # By its first part, so that a sequence newer than our list counts too.
+    fit = (re.fullmatch(_SHORTCODE, each) or bare(each.partition("\u200d")[0]) in _qualified_forms() for each in found)
+    return [*dict.fromkeys(found)] if all(fit) else []
 
 
 @cache
@@ -46,7 +68,9 @@ def names() -> dict[str, list[str]]:
 
 
 def _is_symbol(character: str) -> bool:
-    return unicodedata.category(character) == "So" or "\U0001f000" <= character <= "\U0001faff"
+    return (
+        unicodedata.category(character) == "So" and character != "\ufffd"
+    ) or "\U0001f000" <= character <= "\U0001faff"
 
 
 @cache

@@ -50,6 +50,10 @@ def read(text, columns=None, name="table.txt"):
         '{"v": 2, "all": [{"c": "🍕", "name": "cheese, tomato"}, {"name": "hash key", "c": "#️⃣"}, {"name": "ship"},'
         ' {"c": "🐶", "tags": ["dog"], "skin_tones": false}]}',
         '{"emoji": "🍕", "text": "cheese, tomato"}\n{"emoji": "#️⃣", "text": "hash key"}\n{"emoji": "🐶", "text": "dog"}',
+        ":pizza:;cheese, tomato\n:hash:;hash key\n\u200e🐶\u200d;dog\n",
+        "emoji\ttext\n&#127829;\tcheese, tomato\n#️⃣\thash key\n\\ud83d\\udc36\tdog\n",
+        "| Emoji | Word |\n|---|---|\n| 🍕 | cheese, tomato |\n| #️⃣ | hash key |\n| 🐶 | dog |\n",
+        '{"Food": {"🍕": "cheese, tomato"}, "Others": {"#️⃣": "hash key", "🐶": "dog"}}',
         '[["🍕", "cheese, tomato"], ["#️⃣", "hash key"], ["🐶", "dog"]]',
     ],
 )
@@ -73,6 +77,27 @@ def test_labels(header, true, false):
 )
 def test_a_label_is_never_a_description(text, columns):
     assert [(pair.description, pair.holds) for pair in read(text, columns)] == [("dog", True), ("cat", False)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["emoji,text\n👍🏽🇫🇷👍🏽👩‍🍳,yum\n", '"👍🏽, 🇫🇷 👩‍🍳",yum\n', '{"yum": [":+1::skin-tone-4:", "🇫🇷", "👩‍🍳"]}'],
+)
+def test_each_emoji_of_a_cell_gets_the_description(text):
+    assert read(text) == [Pair(term, "yum") for term in ("👍🏽", "🇫🇷", "👩‍🍳")]
+
+
+def test_a_filler_that_one_term_has_is_its_meaning():
+    assert Pair("void", "NULL") in read("term,synonym\nvoid,NULL\nvoid,NULL\nfull,filled\n")
+
+
+def test_hashtags_are_a_list():
+    assert read("emoji,tags\n🐶,#pet #good_boy\n") == [Pair("🐶", "pet"), Pair("🐶", "good boy")]
+
+
+def test_one_word_among_codes_does_not_make_them_names():
+    pairs = glossary("code,text\n" + "".join(f"A{n},x\n" for n in range(9)) + "Other,y\n").pairs
+    assert [pair.term for pair in pairs if pair.is_name] == ["Other"]
 
 
 def test_a_row_that_ends_like_a_header_is_data():
@@ -116,6 +141,10 @@ def test_a_first_term_that_is_no_emoji_is_no_header():
         ("Code;Title\nA01;typhoid fever, an infection\nB02;shingles\n", None),
         ("concept;label\nA01;typhoid fever, an infection\nB02;shingles\n", None),
         ("id;name;definition\n1;A01;typhoid fever, an infection\n2;B02;shingles\n", None),
+        ("term;text;owner name\nA01;typhoid fever, an infection;Al\nB02;shingles;Bo\n", None),
+        ("term;text;table name\nA01;typhoid fever, an infection;cases\nB02;shingles;cases\n", None),
+        ("term;text;synonyms\nA01;typhoid fever, an infection;N/A\nB02;shingles;N/A\n", None),
+        ("term;text;obsolete\nA01;typhoid fever, an infection;false\nB01;pox;true\nB02;shingles;\n", None),
         ('{"diseases": {"A01": "typhoid fever, an infection", "B02": "shingles"}}', None),
     ],
 )
@@ -136,6 +165,11 @@ def test_other_terms(text, columns):
         ("pets\tdog\t🐶\nwild\tfox\t🦊\n", None, r"which of column 1, column 2 .*data.columns=\[3,1,2\]"),
         ("A01\ttyphoid\n", None, "data.columns"),
         ("code,definition\nA01,typhoid\n", ["code", "definiton"], "Did you mean 'definition'"),
+        ("apple,a fruit\nword,a unit of speech\nzebra,a horse\n", None, "line 1, .* has no heading"),
+        ("name,definition,status\nDNS,names,✅\nTCP,packets,✅\n", None, r"data.columns=\[1,2\] for the first"),
+        ("emoji,text\n??,dog\n??,cat\n", None, "line 2, .* has lost its emoji"),
+        ("emoji,text\nðŸ¶,dog\n", None, "line 2, .* has lost its emoji"),
+        ('[{"term": ["a", "b"], "text": "x"}]', None, "has a list in place of its term"),
         ("", None, "holds no rows"),
         ("term,description\n", None, "only a header"),
         ("Begriff;Kurze Erklärung\nA01;Typhus\n", None, r"data.columns=\[Begriff,Kurze Erklärung\]"),

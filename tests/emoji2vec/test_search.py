@@ -155,6 +155,9 @@ def test_extra_descriptions_join_the_others():
         ("plain.txt", "{}\n"),
         ("whatsapp.txt", "[12/03/2024, 10:15:22] Anna ❤️: {}\n"),
         ("android.txt", "3/12/24, 10:15 PM - +44 20 7946 0000: {}\n"),
+        ("iphone.txt", "\u200e[12.03.24, 10:15:22\u202fPM] ~\u202fAnna B: {} \u200e<This message was edited>\n"),
+        ("french.txt", "[12/03/2024\xa0à\xa010:15] 😎 Émile: {}\n12/03/2024, 10:16 p. m. - Bo named the group Party 🥳\n"),
+        ("discord.jsonl", '{{"content": "<@12> {} <:own:34>", "reactions": [{{"emoji": {{"name": "👀"}}}}]}}\n'),
         ("irc.log", "[10:15] <anna> {}\n"),
         ("export.csv", '2024-03-12,anna,"{}"\n'),
     ],
@@ -168,13 +171,32 @@ def test_a_chat_log_as_programs_save_it(name, line):
         "well, ship it :rocket:",
     ]
     header = ["Date,Author,Content\n"] * name.endswith(".csv")
-    pairs = logs.read_log(Path(write(name, [*header, *map(line.format, messages)])), "utf-8")
+    pairs, _ = logs.read_logs([Path(write(name, [*header, *map(line.format, messages)]))], "utf-8")
     assert [pair[:2] for pair in pairs] == [("🎉", "we did it"), ("🙏", "thanks"), ("🚀", "well, ship it")]
 
 
-@pytest.mark.parametrize("lines", [ROWS, ["term\tdefinition\n", "LGTM\tlooks good 👍\n"], ["© by us, 2024\n"]])
-def test_a_table_is_no_chat_log(lines):
-    assert logs.read_log(Path(write("table.txt", lines)), "utf-8") is None
+@pytest.mark.parametrize(
+    "name, lines",
+    [
+        ("table.txt", ROWS),
+        ("table.txt", ["term\tdefinition\n", "LGTM\tlooks good 👍\n"]),
+        ("table.txt", ["© by us, 2024\n"]),
+        ("table.txt", ["LGTM\tlooks good 👍\n", "WIP\tnot done\n", "TBD\tleft open\n"]),
+        ("table.csv", ["name,definition,comment\n", "LGTM,looks good,nice 👍\n"]),
+        ("table.json", ['[{"char": "🍕", "text": "a 🍕 slice"}]']),
+    ],
+)
+def test_a_table_is_no_chat_log(name, lines):
+    assert logs.read_logs([Path(write(name, lines))], "utf-8") == ([], [Path(name)])
+
+
+def test_an_export_has_days_without_emoji():
+    days = [
+        write(f"team/{day}.json", [f'[{{"user": "U1", "text": "{text}"}}]'])
+        for day, text in enumerate(["hello", "Q&amp;A is done :tada:"])
+    ]
+    pairs, others = logs.read_logs([*map(Path, days)], "utf-8")
+    assert [pair[:2] for pair in pairs] == [("🎉", "Q&A is done")] and not others
 
 
 def test_what_an_ancestor_learned_is_never_held_out():

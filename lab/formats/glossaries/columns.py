@@ -4,20 +4,25 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from lab.formats.emoji import from_code_points, is_emoji
+from lab.formats.emoji import is_emoji, listed_in
 from lab.formats.tables import TOP, Row, Table, heading
 
 TERMS = ("emoji", "term", "word", "concept")
 WEAK_TERMS = ("pref label", "preferred label", "label", "name", "key", "code")  # failing those and emoji
 PROSE = ("description", "definition", "meaning", "text", "phrase", "message", "value")
-LISTS = ("keyword", "tag", "alias", "synonym", "alt label", "acronym", "abbreviation")
+LISTS = ("keyword", "tag", "alias", "synonym", "alt label", "hidden label", "acronym", "abbreviation")
 DESCRIPTIONS = ("key", "name", *PROSE, "annotation", *LISTS)  # in the order in which they are read
-CODES = ("code", "notation", "uri", "id")
+CODES = ("code", "notation", "uri", "iri", "id", "class id", "concept id", "concept uri")
 BROADER = ("broader", "broader term", "parent", "parent code", "parent id")
+DEPRECATED = ("deprecated", "obsolete")
 VERDICTS = ("label", "true", "truth", "match", "correct", "valid")
-NOT_OF_THE_TERM = {"user", "author", "sender", "channel", "file", "image", "group", "subgroup", "category", "parent"}
+NOT_OF_THE_TERM = {  # before "name" or "text"
+    *("user", "author", "sender", "owner", "steward", "editor", "first", "last", "channel", "file", "image", "source"),
+    *("group", "subgroup", "category", "parent", "a", "an", "the"),
+}
+MOSTLY = 0.8
 TRUTH = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
-_SHORTCODE = re.compile(r":[\w+-]+:")
+_DAMAGED = re.compile(r"\?+$|\ufffd|ð[Ÿ\x9f]|рџ|\uf8ffü")  # an emoji that has been through another encoding
 
 
 class Columns:
@@ -34,6 +39,9 @@ class Columns:
             raise table.error("it holds no term, only a header.")
         self.sample = _sample(self.rows)
         self.of_emoji = _holds_emoji([row for row in self.sample if row.raw(self.term)], self.term)
+        damaged = [row for row in self.sample if _DAMAGED.match(row.cell(self.term))]
+        if 5 * len(damaged) > len(self.sample) and (self.of_emoji or self.heading(self.term) == "emoji") and not told:
+            raise table.error("has lost its emoji to an encoding. Save the original again, as UTF-8.", damaged[0])
         width = max(len(row.cells) for row in (self.header, *self.sample))
         self.unread = [column for column in range(width) if column not in (self.term, *chosen)]
 
@@ -43,8 +51,10 @@ class Columns:
             self.verdict = self._take(lambda column: self._is_verdict(column, strict=bool(told)))
         self.code = self._take(lambda column: not self.of_emoji and self._is_code(column))
         self.broader = self._take(lambda column: not self.of_emoji and self.heading(column) in BROADER)
+        self.deprecated = self._take(lambda column: self.heading(column) in DEPRECATED)
         if not told:
             self._find_descriptions()
+            self._refuse_marks_as_terms()
 
     def heading(self, column: int) -> str:
         return heading(self.header.cell(column))
@@ -53,7 +63,9 @@ class Columns:
         """Which of DESCRIPTIONS the column is, if any. "key" and "value" are the two sides of a mapping in JSON."""
         if self.heading(column) == "label":  # a name, unless several terms share it as their class
             return "name" if self._decides(column, self.term) else ""
-        kind = _kind(self.heading(column))
+        kind = "name" if self.of_emoji and self.heading(column) in TERMS[1:] else _kind(self.heading(column))
+        if self.heading(column).endswith(" name") and self._agreement(column, self.term) < MOSTLY:  # "table name"
+            return ""
         is_side = self.table.unit == "entry" and (self.heading(column) == "value" or self.of_emoji)
         return kind if is_side or kind not in ("key", "value") else ""
 
@@ -85,6 +97,18 @@ class Columns:
             raise self.table.error("its emoji have no descriptions. Add a column of them.")
         self.unread = [column for column in self.unread if column not in self.descriptions]
 
+    def _refuse_marks_as_terms(self) -> None:
+        """In a glossary with the columns name, definition and status, ✅ and ❌ are not the terms."""
+        kinds = {self.kind(column): column for column in self.descriptions}
+        name = next((column for column in self.descriptions if self.heading(column) in WEAK_TERMS[:4]), None)
+        is_open = self.of_emoji and self.heading(self.term) not in TERMS + WEAK_TERMS and kinds.keys() & PROSE
+        if is_open and name is not None and self._agreement(self.term, name) < MOSTLY:
+            others = "".join(f",{column + 1}" for column in self.descriptions if column != name)
+            raise self.table.error(
+                f"are the terms in {self._named([name])} or in {self._named([self.term])}? "
+                f"Use data.columns=[{name + 1}{others}] for the first, or {self.option()} for the second."
+            )
+
     def _is_verdict(self, column: int, strict: bool) -> bool:
         """Whether the column says which pairs are true."""
         if not self.header.cells or self.heading(column).rpartition(" ")[2] in VERDICTS:
@@ -102,8 +126,12 @@ class Columns:
 
     def _decides(self, column: int, other: int) -> bool:
         """Whether all rows that agree in one column agree in the other."""
+        return self._agreement(column, other) == 1
+
+    def _agreement(self, column: int, other: int) -> float:
+        """The distinct values of a column, as a share of the distinct pairs that they form with the other's."""
         pairs = {(row.cell(column), row.cell(other)) for row in self.rows if row.raw(column)}
-        return len(pairs) == len(dict(pairs))
+        return len(dict(pairs)) / len(pairs) if pairs else 1
 
     def _mostly(self, column: int, test: Callable[[str], object]) -> bool:
         filled = [cell for row in self.sample if (cell := row.cell(column))]
@@ -148,12 +176,10 @@ def _find_term(table: Table, icons: int | None) -> tuple[Row | None, list[int]]:
     if not header and icons is not None:
         first = next(at for at, row in enumerate(table.rows) if _stands_for_emoji(row.cell(icons)))
         above = [row for row in table.rows[: min(first, TOP)] if len(row.cells) > 1]
-        return next((row for row in above[::-1] if not row.cell(icons) or not may_be_emoji(row.cell(icons))), None), [
-            icons
-        ]
+        headers = (row for row in above[::-1] if not row.cell(icons) or not may_be_emoji(row.cell(icons)))
+        return next(headers, None), [icons]
     header = header or table.find_header(partial(_is_header, WEAK_TERMS))
-    for names in (TERMS, WEAK_TERMS):
-        header = header or table.find_header(partial(_has_any, names), first=True)
+    header = header or _lone_heading(table, TERMS) or _lone_heading(table, WEAK_TERMS)
     if header:
         headings, first_row = [*map(heading, header.cells)], next(table.body(header), header)
         places = [headings.index(name) for name in TERMS + WEAK_TERMS if name in headings]
@@ -172,6 +198,13 @@ def _find_term(table: Table, icons: int | None) -> tuple[Row | None, list[int]]:
         f"the description's column, as in 'data.columns=[{named}]'. If it is data, use data.columns=[1,2].",
         row,
     )
+
+
+def _lone_heading(table: Table, names: Sequence[str]) -> Row | None:
+    """A header with one known heading. Right below a row that is as wide, that may just be a word of the data."""
+    header = table.find_header(partial(_has_any, names), first=True)
+    widths = {row.line + 1: len(row.cells) for row in table.rows[:TOP] if not row.commented}
+    return header if header and widths.get(header.line, 0) < len(header.cells) else None
 
 
 def _is_header(terms: Sequence[str], headings: list[str]) -> bool:
@@ -206,7 +239,7 @@ def _holds_emoji(rows: list[Row], column: int) -> bool:
 
 
 def _stands_for_emoji(cell: str) -> bool:
-    return is_emoji(from_code_points(cell)) or bool(_SHORTCODE.fullmatch(cell))
+    return bool(listed_in(cell))
 
 
 def _is_bool(cell: str) -> bool:

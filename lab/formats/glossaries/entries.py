@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lab.formats.emoji import is_emoji, qualified
 
+_CODE = re.compile(r"[^\s\d]*\d\S*")
 _ACRONYM = re.compile(r"(.+) \(([^\W\d]\S*[A-Z]s?)\)|([A-Z]\S*[A-Z]s?) \((.+)\)")
 
 
@@ -46,8 +47,9 @@ class Glossary:
                 glossary.codes[term] = entry.code
         # A term describes itself, unless the terms are codes such as A01, which would only blur their descriptions.
         labels = {term: entry.label for term, entry in zip(terms, entries, strict=True) if own_names and not entry.name}
-        are_codes = all(re.fullmatch(r"\S*\d\S*", label) for label in labels.values())
-        described = {pair.term for pair in glossary.pairs if pair.holds} if are_codes else ()
+        coded = {term for term, label in labels.items() if _CODE.fullmatch(label)}
+        are_codes = len(coded) >= 0.8 * len(labels)
+        described = coded.intersection(pair.term for pair in glossary.pairs if pair.holds) if are_codes else ()
         for term, label in labels.items():
             if term not in described and any(map(str.isalnum, label)) and not is_emoji(label):
                 glossary.pairs += [Pair(term, name, is_name=True) for name in _names(label)]
@@ -67,9 +69,8 @@ class Glossary:
         groups: dict[str, str] = {}
         for term in sorted(parent):
             path = {term: None}
-            while (
-                term not in groups and (above := parent.get(term, term)) not in path
-            ):  # up to a root, or round a cycle
+            # Up to a root, or round a cycle.
+            while term not in groups and (above := parent.get(term, term)) not in path:
                 term = above
                 path[term] = None
             groups |= dict.fromkeys(path, groups.get(term, term))

@@ -76,16 +76,15 @@ def _records(root: Any) -> list[Any]:
 
 def _by_columns(root: Record) -> list[Record] | None:
     """The rows of a data frame that was saved column by column, or with its header apart, as pandas does."""
-    if isinstance(names := root.get("columns"), list) and isinstance(root.get("data"), list):
-        if all(isinstance(row, list) for row in root["data"]):
-            return [dict(zip(map(str, names), row, strict=False)) for row in root["data"]]
-    columns = [*root.values()]
-    if all(isinstance(column, dict) and "".join(column).isdecimal() for column in columns):
-        if len({tuple(column) for column in columns}) == 1:
-            return [{name: root[name][index] for name in root} for index in columns[0]]
-    if len(root) <= 30 and all(isinstance(column, list) for column in columns) and len({*map(len, columns)}) == 1:
-        if len(COLUMN_NAMES.intersection(map(heading, root))) > 1:
-            return [dict(zip(root, row, strict=True)) for row in zip(*columns, strict=True)]
+    names, rows, columns = root.get("columns"), root.get("data"), [*root.values()]
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    are_numbered = all(isinstance(column, dict) and "".join(column).isdecimal() for column in columns)
+    if are_numbered and len({*map(tuple, columns)}) == 1:
+        return [{name: root[name][index] for name in root} for index in columns[0]]
+    are_named = len(root) <= 30 and len(COLUMN_NAMES.intersection(map(heading, root))) > 1
+    if are_named and all(isinstance(column, list) for column in columns) and len({*map(len, columns)}) == 1:
+        return [dict(zip(root, row, strict=True)) for row in zip(*columns, strict=True)]
     return None
 
 

@@ -62,9 +62,8 @@ class Corpus:
         own_names: bool,
     ) -> list[Pair]:
         """The pairs of a user's files: chat logs, and whatever `read_glossary` reads."""
-        chats = {path: None if columns else logs.read_log(path, encoding) for path in paths}
-        pairs = [pair for chat in chats.values() for pair in chat or ()]
-        if tables := [path for path, chat in chats.items() if not chat]:
+        pairs, tables = ([], paths) if columns else logs.read_logs(paths, encoding)
+        if tables:
             self.glossaries.append(read_glossary(tables, columns, encoding, language, own_names))
             pairs += self.glossaries[-1].pairs
         return pairs

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-TONES = "🏻🏼🏽🏾🏿"
+from lab.formats.emoji import TONES
+
 MAN, WOMAN = "♂", "♀"
 ZWJ = "\u200d"
 
