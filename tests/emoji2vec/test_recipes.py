@@ -97,6 +97,11 @@ def test_other_terms_and_a_sampled_softmax(monkeypatch):
     assert tokens(run.search("flies aeroplanes", 1)) == ["J1"] and tokens(run.search("J7", 1)) == ["J7"]
 
 
+def test_descriptions_in_another_script_get_a_note(capsys):
+    Emoji2VecData(path=write("ru.tsv", "собака\t🐶\nкошка\t🐱\n").partition("=")[2]).read()
+    assert "reads English only" in capsys.readouterr().err
+
+
 def test_cldr_names_label_the_emoji():
     entries = {"❤": {"tts": ["rotes Herz"], "default": ["Liebe"]}, "{": {"tts": ["Klammer"]}}
     run = train(write("de.json", json.dumps({"annotations": {"annotations": entries}})))

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 
 import lab
 from lab.core.errors import LabError
 from lab.formats.emoji import names
 from lab.models.emoji2vec import logs
 from lab.models.emoji2vec.data import Emoji2VecData
+from lab.models.emoji2vec.sentences import SentenceEncoder
 from lab.models.emoji2vec.variants import base_of, tone_of
 
 ANIMALS = {"🐶": "dog", "🐱": "cat", "🐴": "horse", "🐟": "fish", "🐝": "bee", "🐍": "snake"}
@@ -112,6 +114,27 @@ def test_tone_and_gender_choose_the_variant(run, text, emoji):
     assert found(run, text, 1) == [emoji]
 
 
+@pytest.mark.parametrize(
+    "text, emoji",
+    [
+        ("<3", "❤️"),
+        (":-P", "😛"),
+        ("u+1f355", "🍕"),
+        ("ＰＩＺＺＡ", "🍕"),
+        ("→", "➡️"),
+        ("lollll", "😂"),
+        ("tomatoes", "🍅"),
+        ("#IceCream", "🍨"),
+    ],
+)
+def test_what_people_type_besides_plain_words(run, text, emoji):
+    assert found(run, text, 1) == [emoji]
+
+
+def test_similar_takes_a_shortcode(run):
+    assert run.most_similar(":tada:") == run.most_similar("U+1F389") == run.most_similar("🎉")
+
+
 def test_variants_do_not_fill_the_list(run):
     for text in ("shaking hands", "running", "family", "teacher", "kiss"):
         results = found(run, text, 10)
@@ -125,9 +148,14 @@ def test_any_text_is_a_query(run):
         assert len(run.search(text, 3)) == 3
 
 
-def test_search_does_not_import_torch(run):
+def test_search_imports_no_torch_and_starts_no_telemetry(run, monkeypatch, tmp_path):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.setenv("HF_HUB_CACHE", HF_HUB_CACHE)
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))
     code = "import lab, sys; lab.load(sys.argv[1]).search('a strom'); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, run.folder], check=True)
+    assert not [*tmp_path.rglob("deviceid")]  # which onnxruntime's telemetry makes first
 
 
 def test_fine_tuning_learns_a_chats_habits_and_keeps_the_rest(run):
@@ -142,10 +170,14 @@ def test_fine_tuning_learns_a_chats_habits_and_keeps_the_rest(run):
     assert others.min() > 0.98
 
 
-def test_extra_descriptions_join_the_others():
+def test_extra_descriptions_join_the_others(monkeypatch):
+    train(f"data.path={write('animals.tsv', ROWS)}")
+    encoded, encode = [], SentenceEncoder._encode
+    monkeypatch.setattr(SentenceEncoder, "_encode", lambda *args: encoded.extend(args[1]) or encode(*args))
     extra = write("team.csv", ["emoji,description\n", ":shipit:,ready to release\n", "🐍,python code\n"])
     run = train(f"data.path={write('animals.tsv', ROWS)}", f"data.extra={extra}")
     assert set(run) == {*ANIMALS, ":shipit:"}
+    assert "python code" in encoded and not any("dog" in text for text in encoded)  # the others come from the cache
     assert [found(run, text, 1) for text in ("release it", ":ship", "python")] == [[":shipit:"], [":shipit:"], ["🐍"]]
 
 
@@ -156,7 +188,10 @@ def test_extra_descriptions_join_the_others():
         ("whatsapp.txt", "[12/03/2024, 10:15:22] Anna ❤️: {}\n"),
         ("android.txt", "3/12/24, 10:15 PM - +44 20 7946 0000: {}\n"),
         ("iphone.txt", "\u200e[12.03.24, 10:15:22\u202fPM] ~\u202fAnna B: {} \u200e<This message was edited>\n"),
-        ("french.txt", "[12/03/2024\xa0à\xa010:15] 😎 Émile: {}\n12/03/2024, 10:16 p. m. - Bo named the group Party 🥳\n"),
+        (
+            "french.txt",
+            "[12/03/2024\xa0à\xa010:15] 😎 Émile: {}\n12/03/2024, 10:16 p. m. - Bo named the group Party 🥳\n",
+        ),
         ("discord.jsonl", '{{"content": "<@12> {} <:own:34>", "reactions": [{{"emoji": {{"name": "👀"}}}}]}}\n'),
         ("irc.log", "[10:15] <anna> {}\n"),
         ("export.csv", '2024-03-12,anna,"{}"\n'),

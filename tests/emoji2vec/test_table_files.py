@@ -1,4 +1,5 @@
 import gzip
+import json
 import zipfile
 from pathlib import Path
 
@@ -95,6 +96,11 @@ def test_other_layouts_of_one_table(name, content):
 def test_mappings_in_groups_are_one_mapping():
     Path("terms.json").write_text('{"A": {"a": "x", "b": "y"}, "B": {"c": "z"}}')
     assert cells("terms.json") == [["group", "key", "value"], ["A", "a", "x"], ["A", "b", "y"], ["B", "c", "z"]]
+
+
+def test_a_list_may_hold_one_large_mapping():
+    Path("words.json").write_text(json.dumps({"en": [{f"w{number}": "x" for number in range(200)}]}))
+    assert cells("words.json")[:2] == [["key", "value"], ["w0", "x"]]
 
 
 def test_records_are_found_at_any_depth():

@@ -12,6 +12,7 @@ from lab.formats.tables.table import ITEM, Table, heading, rows_of
 
 Record = dict[str, Any]
 MOST_COLUMNS = 1000
+MOST_FIELDS = 100  # an object with more keys is a mapping, and no record
 # Two of these as keys show that equally long lists are the columns of a table, and not the values of a mapping.
 COLUMN_NAMES = {"emoji", "term", "word", "concept", "label", "name", "speaker", "text", "description", "definition"}
 
@@ -63,8 +64,8 @@ def _records(root: Any) -> list[Any]:
     # The table may lie under a name, as in {"version": 2, "emojis": [{...}]}, or in groups that each have a name.
     lists = {key: each for key, each in root.items() if isinstance(each, list) and dict in map(type, each)}
     mappings = [value for value in root.values() if isinstance(value, dict)]
-    largest = max(mappings, key=len, default={})
-    if lists and len(largest) <= max(100, sum(map(len, lists.values()))):
+    largest = max([*mappings, *(each[0] for each in lists.values() if len(each) == 1)], key=len, default={})
+    if lists and len(largest) <= max(MOST_FIELDS, sum(map(len, lists.values()))):
         return [{"group": key, **_record(item)} for key, items in lists.items() for item in items]
     if lists or (len(mappings) == 1 and len(largest) >= len(root)):
         return _records(largest)

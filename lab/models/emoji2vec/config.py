@@ -30,6 +30,10 @@ class Emoji2VecSettings(ModelSettings):
     balanced: bool = True  # a softmax that allows for how many descriptions each term has
     anchor: Annotated[float, Range(0)] = 100.0  # with init_from, the pull of the softmax model to its first weights
 
+    @property
+    def is_default_recipe(self) -> bool:
+        return (self.encoder, self.scorer, self.start) == ("sentence", "softmax", "descriptions")
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Emoji2VecDataSettings(DataSettings):

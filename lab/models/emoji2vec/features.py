@@ -20,27 +20,39 @@ Pieces = Callable[[np.ndarray], np.ndarray]  # the places of some texts in a lis
 
 
 class SentenceFeatures:
-    def __init__(self, encoder: str, vocabulary: dict[str, Any], training_texts: list[str]) -> None:
-        self.encoder = SentenceEncoder(encoder, vocabulary.get("encoder"))
+    def __init__(self, encoder: str, vocabulary: dict[str, Any]) -> None:
+        self.encoder, self.vocabulary = SentenceEncoder(encoder, vocabulary.get("encoder")), vocabulary
         vocabulary["encoder"], self.fingerprint = self.encoder.identity, self.encoder.digest
-        if "centre" not in vocabulary:
-            vocabulary["centre"] = self._encode(training_texts)[0].mean(axis=0)
-        self.centre = vocabulary["centre"]
-        self.width = len(self.centre)
 
-    def __call__(self, texts: list[str]) -> Pieces:
-        vectors, places = self._encode(texts)
-        return lambda rows: centred(vectors[places[rows], None], self.centre)
+    def __call__(self, texts: list[str], shared: Iterable[str] = ()) -> Pieces:
+        """A new run's first texts, those of training, set its centre.
 
-    def _encode(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The vectors of the distinct texts, and each text's place among them."""
+        `shared` texts are cached by themselves, since other runs have encoded just those.
+        """
+        distinct, first = sorted(set(texts)), sorted(set(shared))
+        if first:
+            known = {text: row for row, text in enumerate(first)}
+            others = [text for text in distinct if text not in known]
+            known |= {text: row for row, text in enumerate(others, len(first))}
+            parts = [self._encoded(part) for part in (first, others) if part]
+            vectors = np.concatenate(parts)[[known[text] for text in distinct]]
+        else:
+            vectors = self._encoded(distinct)
+        if "centre" not in self.vocabulary:
+            self.vocabulary["centre"] = vectors.mean(axis=0)
+        place_of = {text: place for place, text in enumerate(distinct)}
+        places, centre = np.array([place_of[text] for text in texts]), self.vocabulary["centre"]
+        return lambda rows: centred(vectors[places[rows], None], centre)
+
+    @property
+    def width(self) -> int:
+        return len(self.vocabulary["centre"])
+
+    def _encoded(self, texts: list[str]) -> np.ndarray:
         from lab.core import cache
 
-        places = {text: place for place, text in enumerate(sorted(set(texts)))}
-        distinct = list(places)
-        key = [self.encoder.identity, distinct]
-        entry = cache.cached(key, lambda: {"vectors": self.encoder(distinct, progress=True)})
-        return entry["vectors"], np.array([places[text] for text in texts])
+        key = [self.encoder.identity, texts]
+        return cache.cached(key, lambda: {"vectors": self.encoder(texts, progress=True)})["vectors"]
 
 
 class WordFeatures:
@@ -59,7 +71,7 @@ class WordFeatures:
         examples = f", such as {', '.join(map(repr, missing[:: len(missing) // 3 + 1]))}" if missing else ""
         note(f"{len(missing):,} of the {len(words):,} words in the descriptions have no vector{examples}.")
 
-    def __call__(self, texts: list[str]) -> Pieces:
+    def __call__(self, texts: list[str], shared: Iterable[str] = ()) -> Pieces:
         found = [self.lexicon.find(text) for text in texts]
         if not self.in_order:
             return self.lexicon.summed(found).__getitem__

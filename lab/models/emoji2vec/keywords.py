@@ -22,19 +22,26 @@ POPULAR = 0.05  # the weight of the log prior: of the terms with one keyword, th
 
 _COLUMNS = "texts", "terms", "weights", "is_name"
 _BETWEEN_WORDS = re.compile(r"_|^:(?=\S+:$)|(?<=\w):$|(?<=\w)(?:-(?=\w)|[:,](?= ))")
+_DRAWN_OUT = re.compile(r"(.)\1{2,}")
 _WORD = re.compile(r"[^\W\d_]{2,}(?:'\w+)?")
 
 
 def normalised(text: str) -> str:
     """In lower case, and with a space for each mark that joins words."""
-    return " ".join(_BETWEEN_WORDS.sub(" ", unicodedata.normalize("NFC", text).casefold().replace("’", "'")).split())
+    text = unicodedata.normalize("NFC", text).casefold().replace("’", "'")
+    if "_" in text or ":" in text or "-" in text or "," in text:  # far quicker than the pattern
+        text = _BETWEEN_WORDS.sub(" ", text)
+    return " ".join(text.split())
 
 
 def other_numbers(text: str) -> list[str]:
     """The regular plural of a singular, or the reverse. Short words are left alone: "bus", "new"."""
     if len(text) < 5 or not text[-1].isalpha() or text.endswith("ss"):
         return []
-    return [text[:-1] if text.endswith("s") else text + "s"]
+    if text.endswith("s"):
+        stem = re.sub("ie$", "y", re.sub("(ss|x|ch|sh|o)e$", r"\1", text[:-1]))  # "puppies", "tomatoes"
+        return sorted({text[:-1], stem})
+    return [re.sub("(?<=[^aeiou])y$", "ie", text) + "s"]
 
 
 def build(
@@ -142,6 +149,10 @@ def _nearest(text: str, entries: list[str]) -> list[tuple[int, int]]:
     """The places of the entries within a typing mistake of the text, or two for a long text, with their number."""
     if len(text) < 3:
         return []
+    if _DRAWN_OUT.search(text):  # "sooo", "cooool"
+        forms = [_starting(entries, _DRAWN_OUT.sub(letters, text), whole=True) for letters in (r"\1", r"\1\1")]
+        if places := [(at.start, 1) for at in forms if entries[at]]:
+            return places
     from rapidfuzz import distance, process
 
     found = process.extract(text, entries, scorer=distance.OSA.distance, score_cutoff=1 + (len(text) > 7), limit=None)

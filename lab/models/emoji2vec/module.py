@@ -14,6 +14,7 @@ from lab.models.emoji2vec import metrics
 from lab.models.emoji2vec.config import Emoji2VecSettings
 from lab.models.emoji2vec.data import Emoji2VecData
 from lab.models.emoji2vec.groups import group_of
+from lab.models.emoji2vec.initialisation import from_descriptions
 from lab.models.emoji2vec.net import Dense, Net, Softmax, TiedNet
 from lab.models.emoji2vec.ranking import Ranker, log_prior
 from lab.models.emoji2vec.variants import Variants
@@ -22,6 +23,7 @@ from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch, Vocabulary
 from lab.training.module import LabModule, Metrics, Rows, Weights
 
+QUERIES_AT_ONCE = 64
 MOST_NEGATIVES = 8192  # past this many terms, each step's softmax takes a sample of them
 
 
@@ -37,7 +39,7 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         if self.tied:
             return TiedNet(*shape, self.dropout)
         net = Net(*shape, self.encoder, self.scorer, self.dense_layers, self.dropout)
-        if (self.encoder, self.scorer, self.start) == ("sentence", "softmax", "descriptions"):
+        if self.is_default_recipe:
             # The full width has no projection, so a learned one would give the others an edge on validation.
             net.encoder.requires_grad_(self.train_projection)
         return net
@@ -47,14 +49,15 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         self.tied = self.data.means is not None
 
     def default_epochs(self) -> int:
-        return 1 if len(self.data.train_pairs) >= 20_000 else 2
+        return 1 if len(self.data.examples["train"].terms) >= 20_000 else 2
 
     def initialise(self) -> None:
-        self.log_counts = (
-            torch.from_numpy(self.data.examples["train"].terms).bincount(minlength=len(self.terms)).clamp(min=1).log()
-        )
-        if self.start == "descriptions":
-            self.net.start_from(self.data.starting_vectors() if self.data.means is None else self.data.means)
+        data, train = self.data, self.data.examples["train"]
+        self.log_counts = torch.from_numpy(train.terms).bincount(minlength=len(self.terms)).clamp(min=1).log()
+        if data.means is not None:
+            self.net.start_from(data.means)
+        elif self.start == "descriptions":
+            self.net.start_from(from_descriptions(data.rows, data.corpus, train, data.features))
 
     def load_weights(self, weights: Weights, vocabulary: Vocabulary) -> None:
         if self.data.fine_tuning and self.scorer == "softmax":
@@ -104,14 +107,15 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
             (self.net.get_parameter(name)[: len(first)] - torch.as_tensor(first, device=self.device)).square().sum()
             for name, first in self.vocabulary.get("anchor", {}).items()
         )
-        return self.anchor / len(self.data.train_pairs) * sum(squares)
+        return self.anchor / len(self.data.examples["train"].terms) * sum(squares)
 
     def measure(self, batch: Batch) -> Rows:
         pieces, terms, labels, learned, places = batch
         descriptions, scorer, vectors = self.net.encoder(pieces), self.net.scorer, self.net.table()
         if isinstance(scorer, Softmax):
-            logits = scorer.logits(scorer.lean(descriptions, vectors, learned), vectors)
-            scores = -F.cross_entropy(logits, terms, reduction="none")
+            points = scorer.lean(descriptions, vectors, learned)
+            is_new = F.pad((points[1:] != points[:-1]).any(dim=1), (1, 0), value=True)  # a negative follows its pair
+            scores = scorer.logits(points[is_new], vectors).log_softmax(dim=1)[is_new.cumsum(0) - 1, terms]
         else:
             scores = scorer(descriptions, vectors[terms])
         return {"score": scores, "label": labels, "description": descriptions, "place": places}
@@ -157,12 +161,12 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         ranker = Ranker(
             vectors.cpu().numpy(), self.vocabulary, None if projection is None else projection.cpu().numpy()
         )
-        for start in range(0, len(texts), 32):
-            block = descriptions[start : start + 32].detach().float()
+        for start in range(0, len(texts), QUERIES_AT_ONCE):
+            block = descriptions[start : start + QUERIES_AT_ONCE].detach().float()
             if isinstance(scorer, Dense):
                 scores = scorer.every(block.to(self.device), vectors).detach().float().cpu().numpy()
             else:
-                scores = ranker(block.cpu().numpy(), texts[start : start + 32])
+                scores = ranker(block.cpu().numpy(), texts[start : start + QUERIES_AT_ONCE])
             yield from map(self.variants.merged, scores)
 
     @torch.no_grad()

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -30,6 +31,8 @@ class Corpus:
     usage: set[Pair] = field(default_factory=set)  # the pairs that show a term in use, and do not define it
     uses: Counter[Pair] = field(default_factory=Counter)  # how often a record of use has each pair
     popularity: dict[str, float] = field(default_factory=dict)  # the dataset's estimate, as uses in a short log
+    before_extra: dict[str, list[Pair]] = field(default_factory=dict)  # the splits without `data.extra`, if it is given
+    key: Callable[[str], int] = field(default_factory=lambda: cache(description_key))  # each is needed three times
 
     def add(
         self, pairs: list[Pair], split: str, is_inherited: Callable[[Pair], bool], most_val: int = MOST_HELD_OUT
@@ -38,7 +41,7 @@ class Corpus:
         if split in ("all", "train"):
             if false := sum(not pair.holds for pair in pairs):
                 note(f"Leaving out the {false:,} rows marked False: training draws false pairs of its own.")
-            pairs = _distinct([pair for pair in pairs if pair.holds])
+            pairs = self._distinct([pair for pair in pairs if pair.holds])
         for name, part in (_hold_out(pairs, is_inherited, most_val) if split == "all" else {split: pairs}).items():
             self.splits[name] += part
 
@@ -75,6 +78,18 @@ class Corpus:
             self.uses.update(pair for pair in pairs if pair.holds and not pair.is_name)
             self.usage.update(self.uses)
 
+    def in_fixed_order(self, pairs: list[Pair]) -> list[Pair]:
+        """By term, with names last, so that a term's first description is never just its own label."""
+        return sorted(pairs, key=lambda pair: (pair.term, pair.is_name, self.key(pair.description), pair))
+
+    def _distinct(self, pairs: list[Pair]) -> list[Pair]:
+        first: dict[tuple[str, int], Pair] = {}
+        for pair in pairs:
+            key = pair.term, self.key(pair.description)
+            if first.setdefault(key, pair).is_name < pair.is_name:
+                first[key] = first[key]._replace(is_name=True)
+        return list(first.values())
+
 
 def unicode_pairs() -> list[Pair]:
     names = {term: each for term, each in emoji.names().items() if term not in "🏻🏼🏽🏾🏿🦰🦱🦳🦲"}
@@ -96,20 +111,6 @@ def usage_pairs() -> tuple[list[Pair], dict[str, float]]:
                 if path.name.startswith("common"):
                     popularity[term] = 500 / (len(popularity) + 10)
     return pairs, popularity
-
-
-def in_fixed_order(pairs: list[Pair]) -> list[Pair]:
-    """By term, with names last, so that a term's first description is never just its own label."""
-    return sorted(pairs, key=lambda pair: (pair.term, pair.is_name, description_key(pair.description), pair))
-
-
-def _distinct(pairs: list[Pair]) -> list[Pair]:
-    first: dict[tuple[str, int], Pair] = {}
-    for pair in pairs:
-        key = pair.term, description_key(pair.description)
-        if first.setdefault(key, pair).is_name < pair.is_name:
-            first[key] = first[key]._replace(is_name=True)
-    return list(first.values())
 
 
 def _hold_out(pairs: list[Pair], is_inherited: Callable[[Pair], bool], most_val: int) -> dict[str, list[Pair]]:

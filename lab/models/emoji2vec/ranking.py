@@ -30,15 +30,17 @@ class Ranker:
 
     def __call__(self, queries: np.ndarray, texts: list[str]) -> np.ndarray:
         """Scores (queries, terms), on the scale of a cosine similarity or, in one or two dimensions, a distance."""
-        scores = self._similarities(queries, self.vectors) / self.norms
+        scores = self._similarities(queries, self.vectors)
+        scores /= self.norms
         if self.encodings:
             near = self._similarities(queries, self.descriptions)
             top = near.max(axis=1, keepdims=True)
             shares = np.exp(((near - top) / SOFTNESS).clip(min=-80)).take(self.encodings["places"], axis=1)
             nearest = top + SOFTNESS * np.log(np.add.reduceat(shares, self.starts, axis=1))  # a log-sum-exp
             scores[:, self.described] += NEAREST * (nearest - scores[:, self.described])
-        weights = np.interp([len(text.split()) for text in texts], [*PRIOR], [*PRIOR.values()]).astype(np.float32)
-        scores += weights[:, None] * self.log_prior
+        if self.log_prior.any():
+            weights = np.interp([len(text.split()) for text in texts], [*PRIOR], [*PRIOR.values()]).astype(np.float32)
+            scores += weights[:, None] * self.log_prior
         return scores
 
     def _similarities(self, queries: np.ndarray, points: np.ndarray) -> np.ndarray:

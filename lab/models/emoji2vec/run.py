@@ -9,8 +9,8 @@ import numpy as np
 
 from lab.core.errors import LabError
 from lab.core.vectors import Matches, Query, UnknownToken, unit
-from lab.formats.emoji import bare
-from lab.models.emoji2vec import keywords, word_index
+from lab.formats.emoji import bare, listed_in
+from lab.models.emoji2vec import keywords, queries, word_index
 from lab.models.emoji2vec.features import Lexicon
 from lab.models.emoji2vec.ranking import Ranker, log_prior
 from lab.models.emoji2vec.sentences import SentenceEncoder, centred
@@ -33,6 +33,8 @@ class EmojiRun(ModelRun):
         return [*forms, self._by_code.get(token, token)]
 
     def index(self, token: str) -> int:
+        if token not in self and len(spelled := listed_in(token)) == 1 and spelled[0] in self:  # :pizza:, U+1F355
+            token = spelled[0]
         if token not in self and self.config["data"]["path"] is None:  # no emoji is spelled nearly like another
             raise UnknownToken(
                 f"{token!r} is no emoji of this run. Put spaces between emoji; for words, use lab search."
@@ -48,8 +50,10 @@ class EmojiRun(ModelRun):
         """The terms that best fit a text. Those that have this very text as a name or a description come first."""
         if not (typed := text.strip()):
             raise LabError("Give some text to search for.")
+        # In a glossary, "<3" and "#define" mean what they say.
+        text = (queries.with_emoji_named if "word_index" in self.vocabulary else queries.in_words)(typed)
+        text = re.sub(r"^:(?=\w\w\S*$)", "", text).strip(" ")  # a shortcode that is being typed
         variants, wish = self._variants, Wish()
-        text = re.sub(r"^:(?=\w\w\S*$)", "", _with_emoji_named(typed)).strip(" ")  # a shortcode that is being typed
         if variants:
             meaning, wish = split_query(keywords.normalised(text))
             text = text if meaning == keywords.normalised(text) else meaning
@@ -124,10 +128,10 @@ class EmojiRun(ModelRun):
         if self.config["model"]["encoder"] == "bigru" or self._is_dense:
             import torch
 
-            queries = self._net.encoder(torch.from_numpy(pieces))
+            encoded = self._net.encoder(torch.from_numpy(pieces))
             if self._is_dense:
-                return self._net.scorer.every(queries, self._net.vectors).double().sigmoid().numpy()
-            return self._ranker(queries.numpy(), texts)
+                return self._net.scorer.every(encoded, self._net.vectors).double().sigmoid().numpy()
+            return self._ranker(encoded.numpy(), texts)
         points = pieces.sum(axis=1)
         return self._ranker(points if self._projection is None else points @ self._projection.T, texts)
 
@@ -163,7 +167,9 @@ class EmojiRun(ModelRun):
 
     @cached_property
     def _sentence_encoder(self) -> SentenceEncoder:
-        return SentenceEncoder(self.config["data"]["sentence_encoder"], self.vocabulary.get("encoder"))
+        encoder = SentenceEncoder(self.config["data"]["sentence_encoder"], self.vocabulary.get("encoder"))
+        encoder.preload()
+        return encoder
 
     @cached_property
     def _lexicon(self) -> Lexicon:
@@ -180,12 +186,3 @@ class EmojiRun(ModelRun):
             net = Net(*shape, *(self.config["model"][key] for key in ("encoder", "scorer", "dense_layers")))
         net.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()}, assign=True)
         return net.eval().requires_grad_(False)
-
-
-def _with_emoji_named(text: str) -> str:
-    """Encoders know the names of emoji, but not the emoji."""
-    if text.isascii():
-        return text
-    import emoji
-
-    return emoji.replace_emoji(text, lambda _, entry: f" {entry['en'].strip(':').replace('_', ' ')} ")

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,14 @@ class SentenceEncoder:
             first = settings.get(hub.POOLING, {}).get("pooling_mode_cls_token")
             settings = {hub.POOLING: {"pooling_mode": "cls" if first else "mean"}}
         self._configure(settings)
+        self._loading: Future[Network] | None = None
+
+    def preload(self) -> None:
+        """Start to load an ONNX network in another thread, while the caller prepares its query."""
+        if self.weights.suffix == ".onnx":
+            pool = ThreadPoolExecutor(1)
+            self._loading = pool.submit(self._onnx)
+            pool.shutdown(wait=False)
 
     def __call__(self, texts: Sequence[str], progress: bool = False) -> np.ndarray:
         """Unit vectors (texts, width) of descriptions. A text's vector does not depend on the other texts."""
@@ -161,9 +170,12 @@ class SentenceEncoder:
 
     @cached_property
     def _network(self) -> Network:
+        if self._loading:
+            return self._loading.result()
         return self._onnx() if self.weights.suffix == ".onnx" else _transformers(self.folder)
 
     def _onnx(self) -> Network:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or the library reports each use to its maker
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

@@ -8,11 +8,14 @@ words, word_vectors   the lexicon
 counts                how often each term is used, if that is known
 encodings             the single descriptions that search compares a query with
 keywords              the short descriptions that it completes and corrects a query to
+word_index            the words and initials of a glossary's descriptions
+codes, groups         each concept's code, and the top concept above it
+encoder               the sentence encoder's revision and digests
 anchor                the weights with which a fine-tuned run began
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,6 +38,34 @@ def description_key(text: str) -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
+def numbered(pairs: list["Pair"], rows: Mapping[str, int], key: Callable[[str], int] = description_key) -> np.ndarray:
+    """(pairs, 2): the description's key, and the term's row."""
+    keys, terms = [key(pair.description) for pair in pairs], [rows[pair.term] for pair in pairs]
+    return np.stack([np.array(keys, np.int64), np.array(terms, np.int64)], axis=1)
+
+
+def codes_of(keys: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """One number for each pair. Keys are spread over 64 bits, so two pairs all but never meet."""
+    return keys ^ terms
+
+
+def are_among(pairs: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which takes far longer when there are many others."""
+    codes, known = codes_of(*pairs.T), np.sort(codes_of(*others.T))
+    return np.searchsorted(known, codes) < np.searchsorted(known, codes, side="right")
+
+
+def distinct(*pairs: np.ndarray) -> np.ndarray:
+    """Sorted. NumPy's `unique` is ten times slower on rows."""
+    joined = np.concatenate(pairs)
+    joined = joined[np.lexsort(joined.T[::-1])]
+    return joined[np.r_[True, (joined[1:] != joined[:-1]).any(axis=1)][: len(joined)]]
+
+
+def inherited(vocabulary: dict[str, Any]) -> np.ndarray:
+    return vocabulary.get("inherited", NO_PAIRS)
+
+
 def empty() -> dict[str, Any]:
     return {"terms": [], "names": [], "learned": NO_PAIRS, "held_out": NO_PAIRS}
 
@@ -48,10 +79,6 @@ def add_terms(vocabulary: dict[str, Any], pairs: list["Pair"]) -> None:
     names |= {pair.term: pair.description for pair in reversed(pairs) if pair.is_name}
     vocabulary["terms"] = vocabulary["terms"] + new
     vocabulary["names"] = vocabulary["names"] + [_shortened(names.get(term, "")) for term in new]
-
-
-def add_pairs(vocabulary: dict[str, Any], name: str, pairs: np.ndarray) -> None:
-    vocabulary[name] = np.unique(np.concatenate([vocabulary[name], pairs]), axis=0)
 
 
 def add_counts(vocabulary: dict[str, Any], counts: Mapping[str, float]) -> None:
