@@ -51,7 +51,12 @@ class Vectors:
         for spelling in self.spellings(token):
             if spelling in self.rows:
                 return self.rows[spelling]
-        raise UnknownToken(f"{token!r} has no vector. {suggest(token, self.tokens)}")
+        from rapidfuzz import fuzz, process
+
+        # `suggest` would take seconds over a large vocabulary, so it chooses among the first and the nearest tokens.
+        near = process.extract(token, self.tokens, scorer=fuzz.ratio, processor=str.lower, score_cutoff=60)
+        choices = dict.fromkeys([*self.tokens[:20], *(each for each, *_ in near)])
+        raise UnknownToken(f"{token!r} has no vector. {suggest(token, choices)}")
 
     def left_out(self, asked: list[int]) -> Sequence[int] | np.ndarray:
         """The rows that are no answer to a query about the rows `asked`."""

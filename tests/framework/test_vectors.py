@@ -54,3 +54,8 @@ def test_lookup_forgives_case_and_accents_and_names_the_nearest():
 def test_a_query_without_an_answer_is_refused(query, message):
     with pytest.raises(LabError, match=message):
         Vectors(TOKENS, MATRIX).most_similar(*query)
+
+
+def test_the_nearest_spelling_is_found_anywhere_in_the_vocabulary():
+    with pytest.raises(KeyError, match="Did you mean 'Giraffe'"):
+        Vectors([*TOKENS[1:], "Giraffe"], MATRIX)["girafe"]

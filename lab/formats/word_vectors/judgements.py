@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lab.core.errors import LabError
-from lab.formats.tables import Row, Table, heading, read_table
+from lab.formats.tables import SUFFIXES, Row, Table, heading, read_start, read_table, suffix_of
 
 MAX_SNIFFED_BYTES = 2**21
 MAX_COLUMNS = 1_000  # each rater may have one
@@ -82,7 +82,7 @@ def read_analogies(path: Path, encoding: str = "utf-8") -> list[list[str]]:
 
 def refuse_as_text(path: Path, encoding: str = "utf-8") -> None:
     """A model would read ratings or analogies as prose, and give a figure that means nothing."""
-    if not path.is_file() or path.stat().st_size > MAX_SNIFFED_BYTES:
+    if not path.is_file() or path.stat().st_size > MAX_SNIFFED_BYTES or _is_prose(path, encoding):
         return
     option = None
     with suppress(LabError):
@@ -98,6 +98,17 @@ def refuse_as_text(path: Path, encoding: str = "utf-8") -> None:
             f"{path} holds word {option}, not data for this model. "
             f"Use: lab evaluate RUN --{option} FILE (in Python, evaluate_word_{option})."
         )
+
+
+def _is_prose(path: Path, encoding: str) -> bool:
+    """A glance at the first lines, which spares most texts from being parsed as a table."""
+    if suffix_of(path) in SUFFIXES:
+        return False
+    with suppress(LabError):
+        lines = [line for line in read_start(path, encoding).split("\n", 200)[:200] if line.strip()]
+        rows = sum(bool(re.search(r"\d|([,;\t][^,;\t]*+){3}", line)) for line in lines)  # a rating, or four cells
+        return 2 * rows <= len(lines) and not any(line.startswith(":") for line in lines)
+    return False
 
 
 def _read(path: Path, encoding: str) -> Table:
