@@ -15,6 +15,7 @@ from lab.models.char2vec.data import Char2VecData
 from lab.models.char2vec.module import Char2Vec
 from lab.models.emoji2vec.data import Emoji2VecData
 from lab.models.emoji2vec.module import Emoji2Vec
+from lab.models.script_lstm import metrics
 from lab.models.script_lstm.data import ScriptLSTMData
 from lab.models.script_lstm.module import ScriptLSTM
 
@@ -100,3 +101,6 @@ def test_every_tensor_is_where_it_is_used(kind, settings, short_text, descriptio
         trainer.fit(module, data)
         assert "test/loss" in trainer.test(module, data, verbose=False)[0]
         assert len(device.storages) > 0
+        if kind is ScriptLSTM:  # as `lab evaluate` measures a file
+            net, tokens = module.net.to(DEVICE).eval(), module.vocabulary["tokens"]
+            assert metrics.of_text(data.ids["test"], net, tokens, module.cache_size)["perplexity"] > 1
