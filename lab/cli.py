@@ -199,7 +199,10 @@ def similar(arguments: Arguments) -> None:
     if arguments.words:
         return show_matches(model(arguments).similar_words(*query), {}, arguments.json)
     vectors = lab.load(arguments.run, arguments.encoding)
-    return show_matches(vectors.most_similar(*query), getattr(vectors, "codes", {}), arguments.json)
+    matches = vectors.most_similar(*query)
+    if vectors.euclidean and sys.stdout.isatty() and not arguments.json:
+        note("Nearest first. A score is minus the distance.")
+    return show_matches(matches, getattr(vectors, "codes", {}), arguments.json)
 
 
 def search(arguments: Arguments) -> None:

@@ -52,7 +52,8 @@ def resumed_config(folder: RunFolder, overrides: Sequence[str], composed: Config
 
 def resume(folder: RunFolder, config: Config | None) -> ModelRun | None:
     if config is None:
-        note(f"{folder.path} has finished, and is left as it is. To train it further, raise trainer.max_epochs.")
+        limit = f"trainer.max_epochs={folder.config()['trainer']['max_epochs']}"
+        note(f"{folder.path} has finished with {limit}, and is left as it is. To train it further, raise that.")
         return load_model(folder.path)
     if (corpus := config["data"].get("path")) and "://" not in str(corpus) and not Path(str(corpus)).exists():
         raise LabError(f"The corpus {corpus} is gone. Say where it is: lab resume {typed(folder.path)} data.path=...")

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -11,12 +12,23 @@ from omegaconf import DictConfig, OmegaConf
 
 from lab.core import bundled
 from lab.core.config import Config, key_of
-from lab.core.errors import LabError
+from lab.core.errors import LabError, note
 from lab.launch import hydra_app, inheritance, jobs, provenance, sweeps
 from lab.launch.overrides import for_hydra, literal
 from lab.models.run import ModelRun
 from lab.runs import trust as trusting
-from lab.runs.folders import OUTPUTS, RunFolder, find_checkpoint, folder_of, is_sweep, newest_first, runs_under
+from lab.runs.folders import (
+    OUTPUTS,
+    RunFolder,
+    find_checkpoint,
+    folder_of,
+    is_run_of,
+    is_sweep,
+    newest_first,
+    runs_under,
+    sweep_of,
+    typed,
+)
 from lab.runs.run import PathLike
 from lab.runs.sweeps import Plan, not_started
 
@@ -29,7 +41,7 @@ def resume(
         raise LabError(f"lab.resume takes a list of overrides, such as [{overrides!r}].")
     if fresh_start := {"ckpt_path", "init_from"} & set(map(key_of, overrides)):
         raise LabError(f"{fresh_start.pop()}= starts a new run, so it belongs to `lab train`.")
-    run = _latest_unfinished() if run is None else run
+    run = _latest_unfinished() if run is None else _latest_work(str(run)) or run
     provenance.command.set(shlex.join(["lab", "resume", str(run), *overrides]))
     path, composed = Path(run).expanduser().absolute(), _compose_groups(overrides, config_dir)
     if is_sweep(path):
@@ -44,8 +56,26 @@ def resume(
 def _latest_unfinished() -> Path:
     for folder in newest_first():
         if not folder.finished:
-            return folder.path.parent if is_sweep(folder.path.parent) else folder.path
+            return sweep_of(folder) or folder.path
     raise LabError(f"There is no unfinished run under {OUTPUTS}/. To train one further, name it.")
+
+
+def _latest_work(model: str) -> Path | None:
+    """What a model's name means here: its latest run, finished or not, or that run's whole sweep.
+
+    If one job alone were trained further, the sweep would no longer compare like with like.
+    """
+    if Path(model).expanduser().exists() or len(Path(model).parts) != 1:
+        return None
+    for folder in newest_first():
+        with suppress(LabError, OSError):  # one damaged folder must not hide the others
+            if is_run_of(model, folder.config()):
+                chosen = sweep_of(folder) or folder.path
+                if is_sweep(chosen) and not all(is_run_of(model, job) for job in Plan.read(chosen).jobs):
+                    chosen = folder.path  # the other models' jobs were not asked for
+                note(f"Using {typed(chosen)}")
+                return chosen
+    return None
 
 
 def _compose_groups(overrides: Sequence[str], config_dir: PathLike | None) -> Config:
@@ -69,11 +99,11 @@ def _compose_groups(overrides: Sequence[str], config_dir: PathLike | None) -> Co
     return {group: {} for group in inheritance.GROUPS} | composed | {"code_dir": folder and str(folder)}
 
 
-def _resume_sweep(sweep: Path, typed: Sequence[str], composed: Config, trusted: bool) -> sweeps.Sweep:
+def _resume_sweep(sweep: Path, given: Sequence[str], composed: Config, trusted: bool) -> sweeps.Sweep:
     plan = Plan.read(sweep)
-    for_launcher = [for_hydra(each) for each in typed if key_of(each).startswith(("hydra/", "hydra."))]
-    new_values = [each for each in typed if key_of(each) in ("seed", *plan.swept)]
-    overrides = [each for each in typed if each not in new_values and not key_of(each).startswith("hydra")]
+    for_launcher = [for_hydra(each) for each in given if key_of(each).startswith(("hydra/", "hydra."))]
+    new_values = [each for each in given if key_of(each) in ("seed", *plan.swept)]
+    overrides = [each for each in given if each not in new_values and not key_of(each).startswith("hydra")]
     # Every override is tried on every job first, so that a refusal comes before any work.
     started = [job for job in runs_under(sweep) if jobs.resumed_config(job, overrides, composed, trusted)]
     stored, plan.jobs = plan.jobs, [inheritance.apply_overrides(job, overrides, composed) for job in plan.jobs]

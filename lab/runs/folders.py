@@ -107,6 +107,15 @@ def is_sweep(path: Path) -> bool:
     return (path / SWEEP_PLAN).is_file()
 
 
+def sweep_of(folder: RunFolder) -> Path | None:
+    return next(filter(is_sweep, folder.path.parents), None)
+
+
+def is_run_of(model: str | None, config: Config) -> bool:
+    """Whether a config is that of a real run, and no dry one, of the model with this name. None is any model."""
+    return model in (None, config["model"]["name"]) and not config["trainer"].get("fast_dev_run")
+
+
 def find_checkpoint(run: str | os.PathLike[str]) -> Path:
     """The checkpoint meant by a run folder, a checkpoint's path, or a model's name."""
     path = Path(run).expanduser()
@@ -119,27 +128,27 @@ def find_checkpoint(run: str | os.PathLike[str]) -> Path:
     if folder.holds_run:
         raise LabError(f"{path} has no checkpoint yet. Go on with: lab resume {typed(path)}")
     if len(path.parts) == 1 and (chosen := _latest_of(str(run))):
-        note(f"Using {typed(chosen.path)}")
+        note(f"Using {typed(chosen.path)}{', the best of its sweep' if sweep_of(chosen) else ''}")
         return chosen.best
     built_in = sorted(file.stem for file in (bundled.CONF / "model").glob("*.yaml"))
     if run in built_in:
         raise LabError(f"There is no finished {run} run under {OUTPUTS}/. Make one with: lab train model={run}")
-    if job := next(runs_under(path), None):
+    if job := _latest_of(None, path) or next(runs_under(path), None):
         raise LabError(f"{path} is a folder of runs. Name one of them, such as {typed(job.path)}")
     raise LabError(f"{run} is not a run folder, a checkpoint or a model's name ({', '.join(built_in)}).")
 
 
-def _latest_of(model: str) -> RunFolder | None:
+def _latest_of(model: str | None, root: Path = OUTPUTS) -> RunFolder | None:
     """The latest run of this model that has ever finished or, if it is a sweep's job, the best of its rivals there."""
-    for latest, _ in _scored(newest_first(), model):
+    for latest, _ in _scored(newest_first(root), model):
         if task := _task(latest):
-            sweep = next(filter(is_sweep, latest.path.parents), None)
+            sweep = sweep_of(latest)
             ranked = sorted(_scored(runs_under(sweep), model), key=lambda job: job[1]) if sweep else []
             return next((job for job, _ in ranked if _task(job) == task), latest)
     return None
 
 
-def _scored(folders: Iterable[RunFolder], model: str) -> Iterator[tuple[RunFolder, float]]:
+def _scored(folders: Iterable[RunFolder], model: str | None) -> Iterator[tuple[RunFolder, float]]:
     """The model's real, finished runs, each with its monitored metric signed so that lower is better."""
     for folder in folders:
         with suppress(LabError, OSError, ValueError):  # one damaged folder must not hide the others
@@ -147,7 +156,7 @@ def _scored(folders: Iterable[RunFolder], model: str) -> Iterator[tuple[RunFolde
             config = folder.config()
             monitor = config["model"]["monitor"]
             factor = sign(monitor, config["model"].get("monitor_mode"))
-            if config["model"]["name"] == model and not config["trainer"].get("fast_dev_run"):
+            if is_run_of(model, config):
                 yield folder, factor * dict(metrics).get(monitor, factor * math.inf)
 
 

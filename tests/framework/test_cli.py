@@ -46,6 +46,26 @@ def test_a_models_name_means_its_latest_finished_run(tiny):
     assert lab.load("char2vec").matrix.shape[1] == 3
 
 
+def test_resuming_by_name_takes_the_stopped_run_and_not_an_older_one(tiny, watch):
+    older = lab.train(tiny["char2vec"])
+    before = older.checkpoint.read_bytes()
+    watch(2, "SIGTERM")
+    with pytest.raises(Stopped):
+        lab.train([*tiny["char2vec"], "hydra.run.dir=outputs/stopped"])
+    watch()
+    assert lab.resume("char2vec", ["trainer.max_epochs=5"]).folder.name == "stopped"
+    assert older.checkpoint.read_bytes() == before
+
+
+def test_resuming_by_name_trains_a_sweeps_jobs_alike(tiny):
+    sweep = lab.train(["-m", *tiny["char2vec"], "model.encoding_dim=1,4"])
+    assert [run.config["trainer"]["max_epochs"] for run in sweep] == [4, 4]
+    lab.resume("char2vec", ["trainer.max_epochs=5"])
+    assert [lab.load(run.folder / "checkpoints/last.ckpt").progress["step"] for run in sweep] == [5, 5]
+    with pytest.raises(lab.LabError, match=r"such as \S*encoding_dim=4"):
+        lab.load(sweep.folder)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
