@@ -12,7 +12,7 @@ SCENE_HEADING = r"(?:INT\.?/EXT|EXT\.?/INT|INT|EXT|EST(?=\.)|I/E|INTERIOR|EXTERI
 
 # How a screenplay says where a voice comes from, or that it goes on: (V.O.), (O.S.), (CONT'D).
 EXTENSION = re.compile(
-    r"[\s_]*\(\s*(?:(?:V\W?O|O\W?[SC]|CONT(?:\W?D|INUED|INUING)?|(?:VOICE\W?OVER|OFF\W?(?:SCREEN|CAMERA|STAGE)?))"
+    r"[\s_]{0,80}\(\s*(?:(?:V\W?O|O\W?[SC]|CONT(?:\W?D|INUED|INUING)?|(?:VOICE\W?OVER|OFF\W?(?:SCREEN|CAMERA|STAGE)?))"
     r"[.,;/ ]*)+(?:\)|$)",
     re.IGNORECASE,
 )

@@ -184,6 +184,18 @@ def test_in_a_raw_text_a_name_of_several_tokens_can_be_chosen():
     assert not re.search(r"^\w*(Bob|Ray)", text, re.MULTILINE)
 
 
+def test_a_name_is_not_taken_for_two_speakers():
+    run = train_on("".join(np.random.default_rng(0).choice(["Lady: Yes.\n", "Bee: No.\n", "Cy Orr: So.\n"], 100)))
+    with pytest.raises(LabError, match="Nobody called 'Lady Bee'"):
+        run.stream(speakers="Lady Bee")
+
+
+def test_a_prime_may_have_the_line_ends_of_windows(run):
+    assert run.generate("TEO: Yes.\r\nBISI:", 9, seed=0) == run.generate("TEO: Yes.\nBISI:", 9, seed=0)
+    with pytest.raises(LabError, match="prime"):
+        run.generate(None)
+
+
 def test_an_unknown_speaker_gets_the_nearest(run):
     with pytest.raises(LabError, match=r"'Margot'.*'MARGIT'"):
         run.stream(speakers=["TEO", "Margot"])

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from lab.formats.speakers import is_name
 
-_ASIDE = r"[(\[][^:]*[)\]]"
+_ASIDE = r"[(\[][^:]{0,80}[)\]]"
 _BY_COLON = re.compile(rf"({_ASIDE})?\s*([^:：()\[\]!?。，]{{1,40}}?)\s*({_ASIDE})?(?::\s+|:$|：)")
 _BY_BRACKETS = re.compile(r"([\[(（【])\s*([^\])）】\n]{1,60}?)\s*[\])）】]([:：]?)\s*")
 _ROLE = re.compile(

@@ -24,10 +24,10 @@ _CREDIT = re.compile(r"\bby$|^by\b|\b(?:written|screenplay|teleplay|story|script
 _NOTES = re.compile(r"/\*(?:(?!/\*).)*?\*/|\[\[(?:(?!\[\[).)*?\]\]|^(?:#+(?![#\d])|=(?!=))[^\n]*", re.S | re.M)
 _EMPHASIS = re.compile(r"(?<![\\\w])(\*{1,3}|_)(?=\S)([^\n]{1,300}?)(?<=[^\s\\])\1(?!\w)")
 _FURNITURE = re.compile(
-    r"(?:(?<=\n\n) *+|^ {40,}+)(?:Page )?\d{1,3}[A-Z]?\.?$"  # page numbers
-    r"|(?<=\n\n)(?!.*(?:INT|EXT)) *+\S.{0,70} {4}\d{1,3}\.$"  # running heads
-    r"|^ *+(?:[-=_*]{3,}|(?:\d+[A-Z]?\.? +)?\(?(?:CONTINUED|OMITTED)\b[^a-z\n]*)$"  # breaks
-    r"|(?<=  )\*$",  # the star on a revised line
+    r"^(?:(?:(?<=\n\n) *+| {40,}+)(?:Page )?\d{1,3}[A-Z]?\.?"  # page numbers
+    r"|(?<=\n\n)(?=.*    \d)(?!.*(?:INT|EXT)) *+\S.{0,70} {4}\d{1,3}\."  # running heads
+    r"| *+(?:[-=_*]{3,}|(?:\d+[A-Z]?\.? +)?\(?(?:CONTINUED|OMITTED)\b[^a-z\n]*))$"  # breaks
+    r"|\*(?<=  \*)$",  # the star on a revised line
     re.MULTILINE,
 )
 

@@ -18,7 +18,10 @@ _NOT_CUES = re.compile(r"(?<=\n\n)(?:(?!.*-->).+\n)+")  # WebVTT's notes, styles
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)? ([^<>]+)>")
 _DASH = re.compile(r"^(?:[-‐–—](?!-)|>>+)\s*")
 _SECOND_DASH = re.compile(r"(?<=[.!?…\])]) +(?=[-–—] ?\w)")
-_CREDIT = re.compile(r"www\.|https?://|\w\.(?:com|org|net)\b|\b(?:sub\w*|sync\w*|caption\w*|translat\w*).* by\b", re.I)
+_CREDIT = re.compile(
+    r"www\.|https?://|\w\.(?:com|org|net)\b|\b(?:sub(?:s|bed|titl\w*)?|sync\w*|caption\w*|translat\w*)\b.{0,80} by\b",
+    re.IGNORECASE,
+)
 _ENDED = re.compile(r"[.!?…。！？؟।♪\])][\"'”’» ]*$")
 
 

@@ -49,13 +49,15 @@ class Constraints:
         if not known:
             raise LabError("This run's corpus names no speakers, so none can be chosen. Leave out --speakers.")
         cast = np.zeros_like(self.speakers)
+        are_joined = any(" " in name_key(name) for name in known)  # in a raw text, each word of a name is a token
         for name in names:
-            ids = [self.vocabulary.speaker(name)]
-            if None in ids:  # in a raw text, each word of a name is a token
-                ids = [self.vocabulary.speaker(word) for word in name_key(name).split()]
+            ids, words = [self.vocabulary.speaker(name)], set(name_key(name).split())
+            if None in ids and not are_joined:
+                ids = [self.vocabulary.speaker(word) for word in words]
             if None in ids or not ids:
-                within = [other for other in known if set(name_key(name).split()) & set(name_key(other).split())]
-                raise LabError(f"Nobody called {name!r} speaks in this run's corpus. {suggest(name, within or known)}")
+                alike = [other for other in known if name_key(other) in words]
+                alike = alike or [other for other in known if words.intersection(name_key(other).split())]
+                raise LabError(f"Nobody called {name!r} speaks in this run's corpus. {suggest(name, alike or known)}")
             cast[np.array(ids)] = True
         return cast
 

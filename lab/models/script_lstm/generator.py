@@ -202,8 +202,10 @@ def read_prime(prime: str, vocabulary: Vocabulary, speakers: np.ndarray) -> list
         heading = len(typed) == 1 or ":" in map(_loosely, typed[place : place + 3])
         ranks = {form: (not (heading and speakers[vocabulary.encode(form)[0]]), form not in exact) for form in forms}
         tokens.append(min(ranks, key=ranks.__getitem__, default=token))
-    if unknown := [repr(t.strip(" " + TIE)) for t in tokens if vocabulary.encode(t)[-1] == vocabulary.unknown]:
-        note(f"Not in the model's vocabulary, and read as an unknown word: {', '.join(dict.fromkeys(unknown))}")
+    unknown = [*dict.fromkeys(t.strip(" " + TIE) for t in tokens if vocabulary.encode(t)[-1] == vocabulary.unknown)]
+    if unknown:
+        listed = ", ".join(map(repr, unknown[:10])) + ", ..." * (len(unknown) > 10)
+        note(f"Not in the model's vocabulary, and read as an unknown word: {listed}")
     return tokens
 
 

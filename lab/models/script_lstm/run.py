@@ -1,6 +1,7 @@
 """A trained script_lstm, opened for use."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
@@ -77,6 +78,8 @@ class ScriptRun(ModelRun):
     def _write(self, prime: str, **options: Any) -> Iterator[Iterator[str]]:
         from lab.models.script_lstm.sampling import Sampler
 
+        check("prime", prime, str)
+        prime = re.sub(r"\r\n?", "\n", prime)  # as Windows and a browser's form end their lines
         refuse_unknown(options, OPTIONS)
         for name, value in options.items():
             check(name, value, OPTIONS[name])
