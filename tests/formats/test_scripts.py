@@ -250,7 +250,7 @@ def test_a_transcript_has_its_headings_rewritten(heading):
     assert read("talk.txt", each(lambda n, name, said: heading.format(name) + said + "\n") * 2) == CLEAN * 2
 
 
-@pytest.mark.parametrize("start", ["<!DOCTYPE html>", '<?xml version="1.0"?>', r"{\rtf1\ansi"])
+@pytest.mark.parametrize("start", ["<!DOCTYPE html>", '<?xml version="1.0"?>'])
 def test_markup_is_not_learned_unasked(start):
     with pytest.raises(LabError, match="Save it as plain text"):
         read("page.txt", f"{start}\n<p>Tea.</p>\n")

@@ -15,7 +15,7 @@ from lab.formats.text import read_chunks
 
 SPEECHES_AT_ONCE = 10_000
 
-_MARKUP = re.compile(r"\s*(?:<\?xml |<!doctype html|<html|\{\\rtf)", re.IGNORECASE)
+_MARKUP = re.compile(r"\s*(?:<\?xml |<!doctype html|<html)", re.IGNORECASE)
 
 
 def read_script(
@@ -79,7 +79,7 @@ def _by_contents(path: Path, start: str) -> str:
     format = next((format for format, looks_like in signs.items() if looks_like(start)), "text")
     if format == "text" and _MARKUP.match(start):
         raise LabError(
-            f"{path} is HTML, XML or RTF, and the model would learn its markup. "
+            f"{path} is HTML or XML, and the model would learn its markup. "
             "Save it as plain text or, to read it as it is, use data.format=text."
         )
     return format

@@ -33,8 +33,9 @@ class Passages:
 
     def __init__(self, ids: np.ndarray, tokens: Sequence[str]) -> None:
         words = [[_hash(word) for word in _WORD.findall(token.casefold())] for token in tokens]
-        self.codes = codes = expand(ids, words, np.int64)
-        self.length = len(ids)
+        codes = expand(ids, words, np.int64)
+        self.ids, self.length = ids, len(ids)
+        self.sums = np.array([sum(hashes) % 2**64 for hashes in words], np.uint64)  # for each distinct token
         self.places = np.arange(len(ids), dtype=np.uint32).repeat(np.fromiter(map(len, words), np.int32)[ids])
         self.hashes = np.zeros(max(0, len(codes) - WORDS + 1), np.int64)  # by the passage's first word
         for offset in range(WORDS):
@@ -53,9 +54,10 @@ class Passages:
         """Which of the passages `among` have one of the sorted `hashes`."""
         found = np.zeros(len(self.hashes), bool)
         if len(hashes):
-            among = among & (self.hashes <= hashes[-1])
-            asked = self.hashes[among]
-            found[among] = hashes[hashes.searchsorted(asked)] == asked
+            places = np.flatnonzero(among & (self.hashes <= hashes[-1]))
+            places = places[self.hashes[places].argsort()]  # a search in order is several times quicker
+            asked = self.hashes[places]
+            found[places] = hashes[hashes.searchsorted(asked)] == asked
         return found
 
     def mask(self, passages: np.ndarray, record: np.ndarray = NO_RECORD) -> np.ndarray:
@@ -73,9 +75,8 @@ class Passages:
     def lines(self, breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each line's number of tokens, and a hash of its words, which is 0 for fewer than LINE_WORDS."""
         edges = np.concatenate([[0], np.flatnonzero(breaks[:-1]) + 1, [self.length]], dtype=np.int64)
-        firsts = self.places.searchsorted(edges.astype(np.uint32))
-        sums = np.add.reduceat(np.append(self.codes, 0), firsts)[:-1]
-        return np.diff(edges), sums * (np.diff(firsts) >= LINE_WORDS)
+        words = np.diff(self.places.searchsorted(edges.astype(np.uint32)))
+        return np.diff(edges), np.add.reduceat(self.sums[self.ids], edges[:-1]) * (words >= LINE_WORDS)
 
     def record(self, mask: np.ndarray) -> np.ndarray:
         return merge(self.hashes[self.within(mask)])
