@@ -94,6 +94,14 @@ def test_fine_tuning_adds_terms_and_descriptions(run):
     assert tuned.codes == run.codes
 
 
+def test_a_term_that_only_a_given_test_file_has_lies_at_its_name():
+    Path("split").mkdir()
+    for split, rows in {"train": "Dog,barks\nCat,purrs", "dev": "Dog,a hound", "test": "Kettle,boils water"}.items():
+        Path(f"split/{split}.csv").write_text(f"term,text\n{rows}\n")
+    run = lab.train(["model=emoji2vec", "data.path=split"])
+    assert run.metrics["test/mrr"] == 1 and run.search("boils water")[0][1] < 1 and run["Kettle"].any()
+
+
 def test_own_names_can_be_left_out():
     plain = train("term,text\nDog,barks\nCat,purrs\n", "plain", "data.own_names=false", "model.tied=false")
     assert len(plain.vocabulary["learned"]) == 2

@@ -131,6 +131,9 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
             pairs = corpus.read(paths, self.columns, self.encoding, self.language, self.own_names)
             if split in ("all", "train"):
                 corpus.note_use(pairs)
+            elif known := {pair.term for pair in corpus.splits["train"]}:  # or a new term would have no vector
+                names = [pair for pair in pairs if pair.is_name and pair.term not in known and not is_emoji(pair.term)]
+                corpus.add(names, "train", is_inherited)
             corpus.add(corpus.in_fixed_order(pairs) if is_own and self.sort_rows else pairs, split, is_inherited)
 
         for split, paths in self.source.items():
