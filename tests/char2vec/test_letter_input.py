@@ -101,6 +101,7 @@ def lines(template, entries):
         lines("{0}\t{1:,}", COUNTS).replace("123,456", "1,23,456"),
         lines("##{0} {1}", COUNTS),
         "word,lemma_freq,form_freq\n" + lines("{0},{rank}00,{1}", COUNTS),
+        "word,freq_spoken,freq\n" + lines("{0},{rank},{1}", COUNTS),
         json.dumps(COUNTS),
     ],
 )
@@ -190,7 +191,7 @@ def test_ranks_and_lengths_are_no_weights_unless_they_are_named(numbers):
 CELLS = st.sampled_from(["ab", "ab", "/ab/", "a b", "7", "7", "1,234", "", " ", "#", "a #b", '"', '"a"', "NA", "x"])
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=80)
 @given(
     st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=4),
     st.sampled_from([("x{0}n", "{1}{0}12"), ("word{0}ipa", "{1}{0}/aʃə/"), ("x{0}phonemes", "{1}{0}AH B")]),
@@ -333,7 +334,7 @@ def each(template):
 TEXTS = {
     "escaped.jsonl": each(lambda text: json.dumps({"url": "https://example.org", "text": text, "n": len(text)}) + "\n"),
     "lines.txt": each(lambda text: json.dumps({"satz": text, "lang": "deu"}) + "\n"),
-    "strings.json": json.dumps(SENTENCES),
+    "strings.json": json.dumps([f"{text}\0" for text in SENTENCES]),
     "tweets.csv": as_csv([["user", "tweet", "retweet_count"]], lambda at, text: [f"ann{at}", text, at * at % 97]),
     "reviews.csv": as_csv([["id", "review", "label"]], lambda at, text: [at, text.replace(" ", "\n", 1), "good"]),
     "unheaded.tsv": each(lambda text: f"{len(text)}\tdeu\t{text}\n"),

@@ -62,6 +62,9 @@ class Sample:
         self.numbers = [at for at, cells in self.cells.items() if nearly_all(map(NUMBER.fullmatch, cells))]
         self.texts = [at for at, cells in self.cells.items() if at not in self.numbers and any(cells)]
 
+    def values(self, column: int) -> np.ndarray:
+        return parse_numbers([*filter(NUMBER.fullmatch, self.cells[column])])
+
     def is_terse(self, columns: Iterable[int]) -> bool:
         return sum(len(cell.split()) for at in columns for cell in self.cells[at]) <= TERSE * len(self.rows)
 
@@ -116,7 +119,7 @@ def _lexicon_layout(sample: Sample, is_certain: bool) -> Layout | None:
     return Layout(
         "lexicon",
         word=at,
-        count=_of_word_forms(counts, sample) if counts else None,
+        count=_fullest(counts, sample) if counts else None,
         header=sample.header,
         width=at + 1 if separator == " " else sample.width,
         fits=signs[at] or bool,
@@ -205,17 +208,22 @@ def _sign_of_sounds(cells: list[str], spellings: list[str]) -> Callable[[str], o
     return None
 
 
-def _of_word_forms(counts: list[int], sample: Sample) -> int:
-    """A lexical database may give the frequency of a word's lemma before its own."""
-    return min(counts, key=lambda at: "lem" in sample.headings[at])
+def _fullest(counts: list[int], sample: Sample) -> int:
+    """Of several columns of counts, that of word forms and not lemmas, in whole numbers, and of the whole corpus."""
+
+    def rank(at: int) -> tuple[bool, bool, float]:
+        values = sample.values(at)
+        return "lem" in sample.headings[at], bool((values % 1).any()), -values.sum()
+
+    return min(counts, key=rank)
 
 
 def _count_column(sample: Sample, is_certain: bool) -> int | None:
     """By its heading, else the numbers that fall, else the only whole numbers that are no rank."""
-    values = {at: parse_numbers([*filter(NUMBER.fullmatch, sample.cells[at])]) for at in sample.numbers}
+    values = {at: sample.values(at) for at in sample.numbers}
     whole = [at for at in values if not (values[at] % 1).any()]
-    if headed := [at for at in (*whole, *values) if _is_count_heading(sample.headings[at])]:
-        return _of_word_forms(headed, sample)
+    if headed := [at for at in values if _is_count_heading(sample.headings[at])]:
+        return _fullest(headed, sample)
     steps = {at: np.diff(values[at]) for at in (*whole, *values) if not _is_other_heading(sample.headings[at])}
     steps = {at: each for at, each in steps.items() if not nearly_all(each[:20] == 1)}
     if falling := [at for at, each in steps.items() if (each <= 0).all() and each.any()]:

@@ -107,7 +107,7 @@ class Reader:
             places = self._find_text(table, header)
         self.parts |= {f"column {repr(header.cell(at)) if header else at + 1}": None for at in places}
         cells = (f"{row.raw(at)}\n" for row in table.body(header) for at in places)
-        return iter(lambda: "".join(itertools.islice(cells, 1000)), "")
+        return iter(lambda: "".join(itertools.islice(cells, 1000)).replace("\0", " "), "")  # JSON can spell a NUL
 
     def _find_text(self, table: tables.Table, header: tables.Row | None) -> list[int]:
         """The column with a usual heading, or else the one with by far the most different words."""
