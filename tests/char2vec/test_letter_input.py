@@ -447,3 +447,10 @@ def test_the_passages_make_up_the_validation_split():
         assert pairs(entry, ["passages"]) == pairs(entry, ["val"])
         assert entry["passages"][0].min() > 0
         assert 20 <= len(np.unique(entry["passages"][1])) <= 100
+
+
+def test_only_passages_that_share_a_stretch_count_for_less():
+    sample = bundled.SAMPLE.read_text(encoding="utf-8")
+    assert read(sample)["design_effect"] == pytest.approx(1 + 0.05 * (25 / 3 - 1), rel=0.02)  # 3 stretches
+    assert read(sample * 8)["design_effect"] == pytest.approx(1, abs=0.01)
+    assert read(lines("{0} {1}", COUNTS))["design_effect"] == 1

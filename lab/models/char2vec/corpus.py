@@ -71,6 +71,7 @@ class Corpus:
             "frequencies": by_id[kept].tolist(),
             "are_sounds": self.notation is not None,
             "splits": [*self.splits.counts],
+            "design_effect": self.splits.design_effect(),
             "summary": self._summary(letters, reasons),
         }
         for name, counts in (*self.splits.counts.items(), ("passages", self.splits.passages)):

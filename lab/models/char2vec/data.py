@@ -13,6 +13,7 @@ class Char2VecData(Char2VecDataSettings, LabData):
     shares: dict[str, sparse.csr_array]  # by split, (letters, positions * classes): each pair's share of all pairs
     cells: np.ndarray  # the places in such a table, flattened and sorted, that the validation passages have
     passages: sparse.csr_array  # (passages, cells): how often each passage has each
+    design_effect: float  # how much more their mean varies than that of independent passages
 
     def load(self, vocabulary: Vocabulary | None, model: object) -> Vocabulary:
         # A run must go on with the counts that it had. An earlier release may have read the same files otherwise,
@@ -23,6 +24,7 @@ class Char2VecData(Char2VecDataSettings, LabData):
         if frequencies not in (None, entry["frequencies"]):
             self.fingerprint += ":other counts"
         self.shares = {split: tables.shares(entry, split, self.window) for split in entry["splits"]}
+        self.design_effect = entry["design_effect"]
         counts, *places = entry["passages"]
         (used, rows), (self.cells, columns) = (np.unique(each, return_inverse=True) for each in places)
         self.passages = sparse.csr_array((counts, (rows, columns)), (len(used), len(self.cells)))

@@ -112,13 +112,15 @@ class Char2Vec(Char2VecSettings, LabModule):
     def _passage_losses(self, mean: float) -> np.ndarray:
         """Passages differ in length, so each one's distance from the mean is weighted by its length.
 
-        The plain mean of the results is then the metric, and their standard error is that of the metric.
+        The plain mean of the results is then the metric. They are spread out by the design effect, so that their
+        standard error is that of the metric too.
         """
         with self._threads(), torch.autocast(self.device.type, enabled=False):
             inputs, outputs = self.net()
             totals = self.data.passages @ loss.of_cells(inputs, outputs, self.data.cells)
         lengths = self.data.passages.sum(axis=1)
-        return mean + (totals - lengths * totals.sum() / lengths.sum()) / lengths.mean()
+        distances = (totals - lengths * totals.sum() / lengths.sum()) / lengths.mean()
+        return mean + distances * math.sqrt(self.data.design_effect)
 
     def _classes(self, vectors: np.ndarray) -> list[str]:
         """Numbered from 1 in the order of their commonest letters."""

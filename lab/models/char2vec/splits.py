@@ -12,6 +12,7 @@ from lab.models.char2vec.counting import Counts
 
 PASSAGES = 100  # that the validation split is cut into; the spread of their losses gives a sweep's intervals
 PASSAGES_IN_CHUNK = 25  # about one for each stretch that is held out
+LIKENESS = 0.05  # the correlation between the passages of one stretch, measured on novels and plays
 SAMPLED_WORDS = 200_000  # of a list's validation split make up its passages
 BATCH = 100_000  # entries of a list
 
@@ -23,6 +24,15 @@ class Splits:
         names = [name for part in parts for name in (("train", "val", "test") if part == "all" else (part,))]
         self.counts = {name: Counts(window) for name in names}
         self.passages = Counts(window, PASSAGES)
+        self.passages_cut = self.letters_cut = 0  # from running text
+
+    def design_effect(self) -> float:
+        """The true variance of the passages' mean, over that of independent ones.
+
+        A short text has few stretches, so each is cut into several passages, which share their names and their topic.
+        """
+        in_stretch = stretches.STRETCH * self.passages_cut / max(self.letters_cut, 2 * stretches.STRETCH)
+        return 1 + LIKENESS * max(0, in_stretch - 1)
 
     def add_text(self, part: str, ids: np.ndarray, chunk: int) -> None:
         is_letter = ids != BOUNDARY
@@ -34,7 +44,9 @@ class Splits:
             # Ever fewer chunks of a long text lend passages, which keeps memory flat.
             if name == "val" and (chunk < 16 or math.isqrt(chunk) ** 2 == chunk):
                 word_starts = np.maximum.accumulate(np.arange(len(share)) * (share == BOUNDARY))
-                passages = word_starts * min(PASSAGES_IN_CHUNK, len(share) // 40) // max(len(share), 1)
+                number = min(PASSAGES_IN_CHUNK, len(share) // 40)
+                passages = word_starts * number // max(len(share), 1)
+                self.passages_cut, self.letters_cut = self.passages_cut + number, self.letters_cut + len(share)
                 self.passages.add(share, passages=(passages + chunk * PASSAGES_IN_CHUNK) % PASSAGES)
 
     def add_words(
