@@ -170,6 +170,9 @@ def test_a_dictionary_gives_vectors_of_sounds_and_says_so_each_time(capsys):
     for column in ("class", "sound"):
         kinds = dict(zip(run.tokens, run.snapshot.metadata[column], strict=True))
         assert {token for token in kinds if kinds[token] == kinds["aː"]} == set(vowels)
+    typed = {"/ˈa:/": "aː", "tʃ": "t͡ʃ", "t\u035cʃ": "t͡ʃ", "[θ]": "θ"}
+    assert {each: run.tokens[run.index(each)] for each in typed} == typed
+    assert not any(each in run for each in ("a", "p", "", "/"))
     Path("letters.txt").write_text("y j " * 99)
     with pytest.raises(LabError, match="learned sounds"):
         run.evaluate("letters.txt")

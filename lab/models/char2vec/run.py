@@ -1,11 +1,25 @@
 """A trained char2vec, opened for use."""
 
+from collections.abc import Iterator
+
 from lab.core.config import Config
 from lab.formats import datasets
 from lab.models.run import ModelRun
 
 
 class LetterRun(ModelRun):
+    def spellings(self, token: str) -> Iterator[str]:
+        """A sound may be typed as a dictionary or a keyboard has it: /ˈɑ:/, g for ɡ, t͡ʃ for tʃ, AH0 for AH."""
+        yield from super().spellings(token)
+        if self.vocabulary["are_sounds"]:
+            sound = token.strip("/[]ˈˌ")
+            ipa = sound.replace(":", "ː").replace("g", "ɡ")
+            untied = ipa.translate(dict.fromkeys(map(ord, "\u0361\u035c\u200d")))
+            for each in (sound, ipa, ipa.replace("ɡ", "g"), untied, "\u0361".join([untied[:1], untied[1:]])):
+                yield from super().spellings(each)
+            if sound[:-1].isascii() and sound[:-1].isalpha() and sound[-1] in "012":
+                yield sound[:-1].upper()
+
     def _measure(self, source: datasets.Source, config: Config) -> dict[str, float]:
         import torch
 
