@@ -149,7 +149,7 @@ class Corpus:
             f"{unit} {reason} ({_percent(sum(found[each] for each in group) / found.total())}: {_listed(group)})"
             for reason, group in groups.items()
         ]
-        if absent := [each for each in self.typed if each not in found and each.lower() not in found]:
+        if absent := [each for each in self.typed if not {each, each.lower(), each.replace("g", "ɡ")} & {*found}]:
             left_out.append(f"multigraphs that never occur ({_listed(absent)})")
         hint = " data.alphabet=all keeps every script." * any(reason.endswith("script") for reason in groups)
         return [
