@@ -62,9 +62,8 @@ class Reader:
         if suffix in tables.SUFFIXES - {".csv", ".tsv"} or _JSON.match(start) or (suffix == ".csv" and open_quotes > 9):
             table = self._table(path)
             sample, separator = tables.Table(path, table.format, table.rows[: 2 * word_lists.SAMPLE], table.unit), "\t"
-        if not (
-            layout := sample.rows and layouts.find_layout(layouts.Sample(sample, separator, self.columns), self.format)
-        ):
+        layout = sample.rows and layouts.find_layout(layouts.Sample(sample, separator, self.columns), self.format)
+        if not layout:
             if self.format == "auto":
                 return None
             expected = f"{NAMES[self.format]} ({_EXAMPLES[self.format]})"
@@ -115,9 +114,8 @@ class Reader:
         if usual := [headings.index(name) for name in _TEXT_HEADINGS if name in headings]:
             return usual[:1]
         rows = table.rows[:: 1 + len(table.rows) // 1000]
-        columns = (
-            " ".join(row.raw(at) for row in rows if row != header) for at in range(max(row.width for row in rows))
-        )
+        width = max(row.width for row in rows)
+        columns = (" ".join(row.raw(at) for row in rows if row != header) for at in range(width))
         sizes = [len({*re.findall(r"[^\W\d_]+", column)}) for column in columns]
         rivals = [at for at, size in enumerate(sizes) if 3 * size > max(sizes)]
         if len(rivals) > 1 and self.format == "auto":
