@@ -71,6 +71,14 @@ def test_seeds_agree_and_vowels_are_neighbours():
     assert {letter for letter, _ in first.most_similar("a", topn=3)} <= set("eiou")
 
 
+def test_wide_vectors_spend_no_class_on_rare_letters():
+    metadata = lab.train(["model.encoding_dim=32"]).snapshot.metadata
+    totals = collections.Counter()
+    for name, frequency in zip(metadata["class"], metadata["frequency"], strict=True):
+        totals[name] += frequency
+    assert min(totals.values()) > 0.02 * totals.total()
+
+
 def test_two_softmax_units_find_the_vowels():
     run = lab.train(["experiment=char_classes"])
     assert np.allclose(run.matrix.sum(axis=1), 1)

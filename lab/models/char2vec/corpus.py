@@ -126,7 +126,8 @@ class Corpus:
         return self.encoder.encode(text)
 
     def _reasons_to_leave_out(self, frequencies: dict[str, int]) -> dict[str, str]:
-        reasons = {each: "rarer than data.min_count" for each in frequencies if frequencies[each] < self.min_count}
+        rare = f"that occur fewer than data.min_count={self.min_count} times"
+        reasons = {each: rare for each in frequencies if frequencies[each] < self.min_count}
         if self.scripts or self.listed:
             named = {*self.listed, *self.multigraphs}
             named |= set() if self.encoder.keep_case else {each.lower() for each in named}

@@ -129,9 +129,11 @@ class Char2Vec(Char2VecSettings, LabModule):
         else:
             from sklearn.cluster import KMeans
 
+            # Wide vectors put each rare letter far from all others, where it would take a class for itself.
+            weights = np.add(self.vocabulary["frequencies"], 1.0) if self.encoding_dim > 2 else None
             k_means = KMeans(min(self.classes, len(vectors)), n_init=10, random_state=0)
             with warnings.catch_warnings(action="ignore"):  # letters with equal vectors just make fewer classes
-                labels = k_means.fit_predict(vectors.astype(np.float64))
+                labels = k_means.fit_predict(vectors.astype(np.float64), sample_weight=weights)
         numbers: dict[int, int] = {}
         return [f"class {numbers.setdefault(label, len(numbers) + 1)}" for label in labels.tolist()]
 
