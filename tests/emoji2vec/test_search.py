@@ -225,12 +225,18 @@ def test_a_table_is_no_chat_log(name, lines):
     assert logs.read_logs([Path(write(name, lines))], "utf-8") == ([], [Path(name)])
 
 
+def test_most_messages_may_be_nothing_but_emoji():
+    log = write("chat.csv", ["Author,Content\n", "al,😂😂\n", "bo,👍\n", "al,well done 🎉\n"])
+    assert [pair[:2] for pair in logs.read_logs([Path(log)], "utf-8")[0]] == [("🎉", "well done")]
+
+
 def test_an_export_has_days_without_emoji():
     days = [
         write(f"team/{day}.json", [f'[{{"user": "U1", "text": "{text}"}}]'])
         for day, text in enumerate(["hello", "Q&amp;A is done :tada:"])
     ]
-    pairs, others = logs.read_logs([*map(Path, days)], "utf-8")
+    users = write("team/users.json", ['[{"id": "U1", "name": "anna"}]'])
+    pairs, others = logs.read_logs([*map(Path, [*days, users])], "utf-8")
     assert [pair[:2] for pair in pairs] == [("🎉", "Q&A is done")] and not others
 
 

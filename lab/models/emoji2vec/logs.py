@@ -8,7 +8,7 @@ from xml.sax.saxutils import unescape
 import emoji
 
 from lab.core.errors import LabError, note
-from lab.formats.emoji import listed_in, qualified
+from lab.formats.emoji import is_emoji, listed_in, qualified
 from lab.formats.glossaries import Pair
 from lab.formats.glossaries.unicode import TEST_LINE
 from lab.formats.tables import heading, read_start, read_table, read_whole, suffix_of
@@ -16,6 +16,9 @@ from lab.models.emoji2vec.variants import without_tone
 
 MESSAGE_HEADINGS = ("message", "content", "text", "tweet", "comment", "body")
 GLOSSARY_HEADINGS = {"emoji", "term", "word", "concept", "definition", "meaning"}
+SLACK_LISTS = {
+    f"{name}.json" for name in ("users", "channels", "groups", "dms", "mpims", "integration_logs", "canvases")
+}
 SAMPLE = 2000  # rows
 _DATE = r"\d{1,4}[-./]\s?\d\d?[-./]\s?\d{1,4}\.?[,T\s]*(?:\w{1,3}\s)??"
 _TIME = re.compile(rf"\W*(?:{_DATE})?\d\d?[:.]\d\d[\d:.]*(?:\s?[AP]\.?\s?M\b\.?)?(?:Z|\+[\d:]+)?\]?[\s-]*", re.I)
@@ -51,6 +54,8 @@ def read_logs(paths: Sequence[Path], encoding: str) -> tuple[list[Pair], list[Pa
 def _messages(path: Path, encoding: str, among_logs: bool) -> list[str] | None:
     """None for a file that is no log. Only `among_logs` can one without emoji be told from a glossary."""
     suffix = suffix_of(path)
+    if among_logs and path.name in SLACK_LISTS:
+        return []
     if suffix in (".json", ".jsonl", ".ndjson"):
         keys = {*map(heading, re.findall(r'"(\w+)"\s*:', read_start(path, encoding)[:20_000]))}
         may_be = keys.intersection(MESSAGE_HEADINGS) and not keys & (GLOSSARY_HEADINGS - {"emoji"})  # as in a reaction
@@ -59,45 +64,49 @@ def _messages(path: Path, encoding: str, among_logs: bool) -> list[str] | None:
         return None
     lines = [line for line in read_start(path, encoding).splitlines()[:SAMPLE] if line.strip()]
     rows = [[cell.strip(' "') for cell in re.split("[\t,;|]", line)] for line in lines]
-    headings = {heading(cell) for at, row in enumerate(rows[:5]) if len(row) > 1 or not at for cell in row}
-    if headings & GLOSSARY_HEADINGS or any(map(TEST_LINE.search, lines)):
-        return None
-    with_emoji = sum(bool(_emoji_in(_spelled_out(line))) for line in lines)
-    if not _are_inside(with_emoji, rows, among_logs):
+    is_table, with_emoji = suffix in (".csv", ".tsv"), sum(bool(_emoji_in(_spelled_out(line))) for line in lines)
+    headings = {
+        heading(cell) for at, row in enumerate(rows[:5]) if len(row) > 1 or (is_table and not at) for cell in row
+    }
+    if not (with_emoji or among_logs) or headings & GLOSSARY_HEADINGS or any(map(TEST_LINE.search, lines)):
         return None
     if headings.intersection(MESSAGE_HEADINGS):
         return _in_a_column(path, encoding, among_logs)
-    is_table = not _most(_TIME.match, lines) and _most(re.compile(".*\t").match, lines) and 2 * with_emoji < len(lines)
-    if is_table or suffix in (".csv", ".tsv") or headings & {"label", "name"}:
+    has_tabs = _half(re.compile(".*\t").match, lines) and not _half(_TIME.match, lines)
+    if is_table or (has_tabs and 2 * with_emoji < len(lines)) or headings & {"label", "name"}:
+        return None
+    if not _are_inside(with_emoji, [row for row in rows if len(row) > 1], among_logs):
         return None
     return _on_lines([line for line in read_whole(path, encoding).splitlines() if line.strip()])
 
 
 def _in_a_column(path: Path, encoding: str, among_logs: bool) -> list[str] | None:
-    table = read_table(path, encoding, is_record=lambda record: not {*record}.isdisjoint(MESSAGE_HEADINGS))
+    table = read_table(path, encoding, is_emoji, lambda record: not {*record}.isdisjoint(MESSAGE_HEADINGS))
     header = table.find_header(lambda headings: not {*headings}.isdisjoint(MESSAGE_HEADINGS))
     headings = [*map(heading, header.cells)] if header else []
     if not header or GLOSSARY_HEADINGS.intersection(headings):
         return None
     place = next(headings.index(name) for name in MESSAGE_HEADINGS if name in headings)
-    rows = [*table.body(header)]
-    with_emoji = sum(bool(_emoji_in(_spelled_out(row.cell(place)))) for row in rows[:SAMPLE])
-    cells = [[row.cell(at) for at, name in enumerate(headings) if "." not in name] for row in rows[:SAMPLE]]
-    return [row.cell(place) for row in rows] if _are_inside(with_emoji, cells, among_logs) else None
+    rows = table.rows[table.rows.index(header) + 1 :][:SAMPLE]
+    said = (_spelled_out(row.cell(place)) for row in rows)
+    with_emoji = sum(bool(_emoji_in(message) and not listed_in(message)) for message in said)
+    others = [at for at, name in enumerate(headings) if at != place and "." not in name]
+    is_log = _are_inside(with_emoji, [[row.cell(at) for at in others] for row in rows], among_logs)
+    return [row.cell(place) for row in table.body(header)] if is_log else None
 
 
 def _are_inside(with_emoji: int, rows: list[list[str]], among_logs: bool) -> bool:
     """Whether the emoji stand among words, and not in a column of their own."""
-    in_a_cell = sum(len(row) > 1 and any(map(listed_in, row)) for row in rows)
+    in_a_cell = sum(any(map(listed_in, row)) for row in rows)
     return with_emoji > 2 * in_a_cell or (among_logs and not with_emoji and not in_a_cell)
 
 
 def _on_lines(lines: list[str]) -> list[str]:
-    """Without times and speakers. Where messages start with a time, a line without one goes on with the last."""
+    """Without times and speakers. Where messages start with a time, a line without one has no speaker."""
     timed = {at: line[time.end() :] for at, line in enumerate(lines) if (time := _TIME.match(line))}
     are_timed = 4 * len(timed) >= len(lines)
     starts = timed if are_timed else dict(enumerate(lines))
-    has_speakers = _most(_SPEAKER.match, [*starts.values()])
+    has_speakers = _half(_SPEAKER.match, [*starts.values()])
     messages = []
     for at, line in enumerate(lines):
         if at not in starts or not has_speakers:
@@ -109,7 +118,8 @@ def _on_lines(lines: list[str]) -> list[str]:
     return messages
 
 
-def _most(test: Callable[[str], object], lines: list[str]) -> bool:
+def _half(test: Callable[[str], object], lines: list[str]) -> bool:
+    """Whether at least half of the lines pass."""
     return 2 * sum(bool(test(line)) for line in lines) >= len(lines)
 
 
