@@ -2,6 +2,7 @@
 
 import itertools
 from functools import partial
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
@@ -72,10 +73,12 @@ def _curves(group: Group, axes: Axes, spell: Spell) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.grid(color="#edf0f3")
     if 1 < len(keys) <= len(PALETTE):
-        labels = [shortened(spell(", ".join(each.shown[key] for key in group.keys)), 44) for each in keys]
+        labels: list[Any] = [shortened(spell(", ".join(each.shown[key] for key in group.keys)), 44) for each in keys]
         title = shortened(spell(", ".join(map(short, group.keys))), 44)
         columns = max(1, 50 // (max(map(len, labels)) + 7))
-        axes.figure.legend(keys.values(), labels, loc="outside lower center", ncols=columns, title=title)
+        order = sorted(range(len(keys)), key=lambda place: place % columns)  # matplotlib fills a column at a time
+        lines, labels = ([each[place] for place in order] for each in (list(keys.values()), labels))
+        axes.figure.legend(lines, labels, loc="outside lower center", ncols=columns, title=title)
 
 
 def _frame(group: Group, axes: Axes, spell: Spell, what: str) -> dict[Setting, float]:

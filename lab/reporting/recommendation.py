@@ -98,7 +98,6 @@ class Answer:
             )
             if reason := self._judge(group.best):
                 self.lines.insert(1, f"There is no recommendation: {reason}.")
-        self.starred = (self.recommended or group.best) if self.lines else None
 
     def _judge(self, best: Setting) -> str | None:
         """Recommend a setting, or return the reason why none can be."""
@@ -122,7 +121,7 @@ class Answer:
                 self.lines.append("Judged by held-out examples alone, since there is only one seed.")
         if group.by_width:
             self._advise(best, self.recommended or best)
-        return None if measured else "one seed, without results per example, gives no interval"
+        return None if measured else "a confidence interval needs at least two seeds for this metric"
 
     def _sentence(self, best: Setting, other: Setting) -> str:
         gap, label = self.differences[other], self.group.label
@@ -139,12 +138,18 @@ class Answer:
         if other.width >= best.width:
             return f"Use {label(best)}: the next best, {label(other)}, {worse} {interval}."
         verdict = "is" if low > self.tolerance else "is shown to be"
-        return f"Use {label(best)}: no narrower width {verdict} as good, and {label(other)} {worse} {interval}."
+        advice = f"{label(best)} is the best of these" if self._still_improves() else f"Use {label(best)}"
+        return f"{advice}: no narrower width {verdict} as good, and {label(other)} {worse} {interval}."
+
+    def _still_improves(self) -> bool:
+        """Whether the widest is the best, and clearly better than the width before it."""
+        *_, before, widest = self.group.candidates
+        gap = self.differences.get(before)
+        return widest is self.group.best and gap is not None and gap.mean > max(self.tolerance, gap.margin())
 
     def _advise(self, best: Setting, chosen: Setting) -> None:
         candidates, key = self.group.candidates, self.group.axis
-        last = self.differences.get(candidates[-2])
-        if chosen is candidates[-1] and last and last.mean > max(self.tolerance, last.margin()):
+        if chosen is best and self._still_improves():
             if (limit := best.entries[0].widest()) > best.width:
                 wider = {min(times * best.width, limit) for times in (2, 4)}
                 self._extend("The widest is best, and still improving.", key, wider)

@@ -120,7 +120,7 @@ def _judge_vectors(compared: list[Comparison], kind: str, file: Path, encoding: 
 
 
 def table(comparison: Comparison, answers: list[Answer], width: float) -> str:
-    starred = {answer.starred for answer in answers}
+    starred = {answer.recommended for answer in answers}
     marks = ["", *("*" if setting in starred else "" for setting in comparison.settings)]
     tables = [
         as_text([[mark, *row] for mark, row in zip(marks, rows, strict=True)], 1 + len(comparison.keys), width)
@@ -130,7 +130,7 @@ def table(comparison: Comparison, answers: list[Answer], width: float) -> str:
     for answer in answers:
         if answer.lines:
             lines.append(f"\n{answer.group.name}:" if answers[1:] else "")
-            lines.append("* " + "\n  ".join(answer.lines))
+            lines.append(("* " if answer.recommended else "  ") + "\n  ".join(answer.lines))
     return "\n".join(lines)
 
 

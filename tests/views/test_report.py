@@ -159,6 +159,7 @@ def test_one_seed_without_examples_gives_no_recommendation(made_up):
     made_up(4, 2.4)
     summary = answer()
     assert (summary["best"], summary["recommended"]) == ({WIDTH: 4}, None)
+    assert "*" not in lab.report("sweep", figures=False).table
     assert summary["commands"] == [f"lab resume sweep {WIDTH}=8,16", "lab resume sweep seed=1,2"]
 
 
@@ -191,6 +192,14 @@ def test_a_small_loss_has_a_small_tolerance_and_shows_its_digits(made_up):
     report = lab.report("sweep", figures=False)
     assert report.summary[0]["recommended"] == {WIDTH: 2}
     assert "0.0000305 ±" in report.table and "worse by 0.0000005 " in report.table
+
+
+def test_the_question_stays_open_while_the_widest_improves(made_up):
+    for width, loss in [(2, 2.5), (4, 2.4)]:
+        made_up(width, loss, examples=around(loss, 0.05, 100, width))
+    assert answer()["answer"].startswith("encoding_dim=4 is the best of these")
+    made_up(8, 2.5, examples=around(2.5, 0.05, 100))
+    assert answer()["answer"].startswith("Use encoding_dim=4")
 
 
 def test_a_diverged_seed_is_named(made_up):

@@ -60,8 +60,9 @@ class Section:
     def _add_maps(self) -> None:
         """Where there are too many, later seeds are left out first, and then the settings that lost."""
         runs = [
-            ((seed, setting is not answer.starred, setting not in answer.group.candidates), answer, setting, entry)
+            ((seed, setting is not winner, setting not in answer.group.candidates), answer, setting, entry)
             for answer in self.answers
+            for winner in [answer.recommended or answer.group.best]
             for setting in answer.group.settings
             for seed, entry in enumerate(setting.entries)
         ]
