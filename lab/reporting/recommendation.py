@@ -56,7 +56,7 @@ class Difference:
 
 
 def over_examples(gaps: np.ndarray, counts: np.ndarray) -> Source | None:
-    """From the difference on each held-out example, where a row stands for `counts` of them."""
+    """From the difference on each held-out example, where a row is worth `counts` independent ones."""
     if (total := counts.sum()) < 2 or not np.isfinite(gaps).all():
         return None
     spread = np.average(np.square(gaps - np.average(gaps, weights=counts)), weights=counts)
@@ -189,8 +189,8 @@ class Answer:
 
     def _compare(self, setting: Setting, best: Setting, reference: tuple[np.ndarray, np.ndarray] | None) -> Difference:
         metric, examples = self.group.metric, None
-        if reference and (own := self._examples(setting, best)) and np.array_equal(own[1], reference[1]):
-            examples = over_examples(own[0] - reference[0], own[1])
+        if reference and (own := self._examples(setting, best)) and own[0].shape == reference[0].shape:
+            examples = over_examples(own[0] - reference[0], np.minimum(own[1], reference[1]))
         scores = ({e.seed: e.metrics[metric] for e in each.entries if e.has(metric)} for each in (setting, best))
         return Difference(self.group.sign * (setting.mean(metric) - best.mean(metric)), examples, over_seeds(*scores))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from itertools import zip_longest
 from typing import Any
 
 KEYS = ("config", "fingerprint", "task", "snapshot")  # of a checkpoint
@@ -19,4 +20,7 @@ def task_of(stored: dict[str, Any]) -> Hashable:
         if not _LOADING.fullmatch(key) and not (key == "path" and fingerprint)  # a file counts by its contents
     ]
     monitor = config["model"]["monitor"].replace("train/", "val/")  # format 1 said val/ even where nothing was held out
-    return fingerprint, stored["task"], monitor, hash(frozenset(stored["snapshot"]["tokens"])), *arguments
+    # Two releases may read one file differently, which shows in the tokens' frequencies.
+    tokens, metadata = stored["snapshot"]["tokens"], stored["snapshot"]["metadata"]
+    vocabulary = frozenset(zip_longest(tokens, metadata.get("frequency", ())))
+    return fingerprint, stored["task"], monitor, hash(vocabulary), *arguments

@@ -276,6 +276,21 @@ def test_unfinished_and_damaged_runs_leave_the_rest_standing(letters):
     assert f"{whole.config_file} is damaged" in lab.report(letters, figures=False).table
 
 
+def test_examples_that_are_alike_widen_the_interval_also_beside_a_run_that_did_not_say_so(made_up):
+    first, second = around(2.31, 0.05, 100, 1), around(2.3, 0.05, 100, 2)
+    made_up(8, 2.31, examples=first | {"count": np.full(100, 0.5)})
+    made_up(16, 2.3, examples=second)
+    low, high = answer()["differences"][0]["interval"]
+    plain = stats.ttest_rel(first["val/loss"], second["val/loss"]).confidence_interval()
+    assert (high - low) / (plain.high - plain.low) == pytest.approx(2**0.5, rel=0.03)
+
+
+def test_runs_that_counted_one_file_differently_are_not_ranked_together(run_with):
+    for name, frequency in {"first": [5, 4, 3], "second": [9, 4, 3]}.items():
+        run_with([*"abc"], np.eye(3), name=f"sweep/{name}", metadata={"frequency": frequency})
+    assert len(lab.report("sweep", figures=False).summary) == 2
+
+
 def test_repeats_and_dry_runs_do_not_count(made_up):
     made_up(2, 2.1)
     made_up(1, 3.0, name="first")

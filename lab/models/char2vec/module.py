@@ -79,8 +79,9 @@ class Char2Vec(Char2VecSettings, LabModule):
 
     def summarise(self, split: str, rows: Rows) -> Metrics:
         mean = rows["loss"].double().sum().item()
-        if split == "val":
-            self.examples = {"val/loss": self._passage_losses(mean)} if self.data.passages.shape[0] > 1 else {}
+        if split == "val" and self.data.passages.shape[0] > 1:
+            losses = self._passage_losses(mean)
+            self.examples = {"val/loss": losses, "count": np.full_like(losses, 1 / self.data.design_effect)}
         return {"loss": mean}
 
     def snapshot(self) -> Snapshot:
@@ -112,15 +113,13 @@ class Char2Vec(Char2VecSettings, LabModule):
     def _passage_losses(self, mean: float) -> np.ndarray:
         """Passages differ in length, so each one's distance from the mean is weighted by its length.
 
-        The plain mean of the results is then the metric. They are spread out by the design effect, so that their
-        standard error is that of the metric too.
+        The plain mean of the results is then the metric, and their standard error is that of the metric.
         """
         with self._threads(), torch.autocast(self.device.type, enabled=False):
             inputs, outputs = self.net()
             totals = self.data.passages @ loss.of_cells(inputs, outputs, self.data.cells)
         lengths = self.data.passages.sum(axis=1)
-        distances = (totals - lengths * totals.sum() / lengths.sum()) / lengths.mean()
-        return mean + distances * math.sqrt(self.data.design_effect)
+        return mean + (totals - lengths * totals.sum() / lengths.sum()) / lengths.mean()
 
     def _classes(self, vectors: np.ndarray) -> list[str]:
         """Numbered from 1 in the order of their commonest letters."""
