@@ -86,12 +86,24 @@ class RunFolder:
 
 
 def runs_under(root: Path) -> Iterator[RunFolder]:
-    """The runs in a folder at any depth, the folder itself included."""
-    for path, subfolders, _ in os.walk(root):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+    """The runs in a folder at any depth, the folder itself included. One that links lead to counts once."""
+    seen = set()
+    for path, subfolders, _ in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(path)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if _may_hold_runs(Path(path, name), root))
         if (folder := RunFolder(Path(path))).holds_run:
             subfolders[:] = [name for name in subfolders if name not in ("checkpoints", "tensorboard")]
             yield folder
+
+
+def _may_hold_runs(path: Path, root: Path) -> bool:
+    """A link counts if it leads to a run or a sweep elsewhere. Others may lead to a whole disk of data."""
+    if path.is_symlink():
+        return (RunFolder(path).holds_run or is_sweep(path)) and not path.resolve().is_relative_to(root.resolve())
+    return not path.name.startswith(".")
 
 
 def newest_first(root: Path = OUTPUTS) -> list[RunFolder]:

@@ -291,6 +291,16 @@ def test_runs_that_counted_one_file_differently_are_not_ranked_together(run_with
     assert len(lab.report("sweep", figures=False).summary) == 2
 
 
+def test_runs_may_be_gathered_by_links(made_up):
+    first, second = made_up(2, 2.4), made_up(4, 2.3)
+    Path("chosen").mkdir()
+    for name, target in {"a": first.path, "b": second.path, "again": second.path, "up": Path.cwd()}.items():
+        Path("chosen", name).symlink_to(target)
+    Path("sweep/latest").symlink_to(second.path)
+    assert len(lab.report("chosen", figures=False).rows) == 2
+    assert [row["run"] for row in lab.report("sweep", figures=False).rows] == ["run0", "run1"]
+
+
 def test_repeats_and_dry_runs_do_not_count(made_up):
     made_up(2, 2.1)
     made_up(1, 3.0, name="first")
