@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lab.formats.emoji import bare, qualified
 from lab.models.emoji2vec import metrics, pairs
 from lab.models.emoji2vec.initialisation import starting_vectors
-from lab.models.emoji2vec.net import BiGRU, Dense
+from lab.models.emoji2vec.net import BiGRU, Dense, Softmax
 from lab.models.emoji2vec.variants import tone_of, without_tone
 from lab.models.emoji2vec.vocabulary import description_key
 
@@ -63,6 +63,14 @@ def test_dense_scores_all_pairs_as_it_scores_one(layers):
     dense, descriptions, terms = Dense(4, layers, 0.5).eval(), torch.randn(3, 4), torch.randn(5, 4)
     one_by_one = dense(descriptions.repeat_interleave(5, dim=0), terms.repeat(3, 1))
     torch.testing.assert_close(dense.every(descriptions, terms).flatten(), one_by_one)
+
+
+@pytest.mark.parametrize("dim", [2, 5])
+def test_log_probabilities_in_blocks_are_those_of_one_softmax(dim):
+    softmax, rows = Softmax(dim), torch.tensor([0, 4999, 7, 7])
+    descriptions, terms = torch.randn(3, dim)[[0, 0, 1, 2]], softmax.points(torch.randn(5000, dim))
+    whole = softmax.logits(descriptions, terms).log_softmax(dim=1)[range(4), rows]
+    torch.testing.assert_close(softmax.log_probability(descriptions, terms, rows), whole, atol=1e-4, rtol=1e-5)
 
 
 @settings(derandomize=True, deadline=None)

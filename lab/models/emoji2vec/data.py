@@ -35,7 +35,6 @@ from lab.training.data import Batch, LabData, Vocabulary
 SAMPLE_QUERIES = ["time to celebrate", "a day at the beach", "something for breakfast", "I am so tired"]
 MOST_LEANED_ON = 256
 MOST_TIED_PAIRS = 20_000  # enough to learn a projection from; every pair still counts in its term's mean
-LOGITS_AT_ONCE = 2**24
 Splits = dict[str, list[Pair]]
 
 
@@ -110,7 +109,7 @@ class Emoji2VecData(Emoji2VecDataSettings, LabData):
             learned[learned == terms[at, None]] = -1  # a pair must not vouch for itself
             return examples.pieces(at % count), terms[at], labels[at], learned, at % count
 
-        return Batches(rows[terms[rows] >= 0], int(np.clip(LOGITS_AT_ONCE // len(self.rows), 32, 128)), build)
+        return Batches(rows[terms[rows] >= 0], 128, build)
 
     def _check(self, model: Emoji2VecSettings) -> None:
         if model.encoder == "bigru" and model.start == "descriptions":

@@ -23,7 +23,7 @@ from lab.runs.snapshot import Snapshot
 from lab.training.data import Batch, Vocabulary
 from lab.training.module import LabModule, Metrics, Rows, Weights
 
-QUERIES_AT_ONCE = 64
+QUERIES_AT_ONCE = 32
 MOST_NEGATIVES = 8192  # past this many terms, each step's softmax takes a sample of them
 
 
@@ -113,9 +113,7 @@ class Emoji2Vec(Emoji2VecSettings, LabModule):
         pieces, terms, labels, learned, places = batch
         descriptions, scorer, vectors = self.net.encoder(pieces), self.net.scorer, self.net.table()
         if isinstance(scorer, Softmax):
-            points = scorer.lean(descriptions, vectors, learned)
-            is_new = F.pad((points[1:] != points[:-1]).any(dim=1), (1, 0), value=True)  # a negative follows its pair
-            scores = scorer.logits(points[is_new], vectors).log_softmax(dim=1)[is_new.cumsum(0) - 1, terms]
+            scores = scorer.log_probability(scorer.lean(descriptions, vectors, learned), vectors, terms)
         else:
             scores = scorer(descriptions, vectors[terms])
         return {"score": scores, "label": labels, "description": descriptions, "place": places}

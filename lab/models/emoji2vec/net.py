@@ -158,6 +158,14 @@ class Softmax(nn.Module):
             return 10 * descriptions @ terms.T
         return 10 * (descriptions @ terms.T - terms.square().sum(dim=1) / 2)
 
+    def log_probability(self, descriptions: Tensor, terms: Tensor, rows: Tensor) -> Tensor:
+        """Of each description's term in `rows`. Equal descriptions in a row share the sum over all terms."""
+        is_new = F.pad((descriptions[1:] != descriptions[:-1]).any(dim=1), (1, 0), value=True)
+        # In blocks, since whole rows of logits for 100,000 terms leave hundreds of megabytes of the heap in pieces.
+        sums = [self.logits(descriptions[is_new], block).logsumexp(dim=1) for block in terms.split(4096)]
+        own = self.logits(descriptions, terms[rows]).diagonal()
+        return own - torch.stack(sums).logsumexp(dim=0)[is_new.cumsum(dim=0) - 1]
+
 
 class Dot(nn.Module):
     def forward(self, descriptions: Tensor, terms: Tensor) -> Tensor:
