@@ -298,7 +298,7 @@ def test_runs_may_be_gathered_by_links(made_up):
         Path("chosen", name).symlink_to(target)
     Path("sweep/latest").symlink_to(second.path)
     assert len(lab.report("chosen", figures=False).rows) == 2
-    assert [row["run"] for row in lab.report("sweep", figures=False).rows] == ["run0", "run1"]
+    assert [row["run"] for row in lab.report("sweep", figures=False).rows] == ["sweep/run0", "sweep/run1"]
 
 
 def test_repeats_and_dry_runs_do_not_count(made_up):
