@@ -71,7 +71,7 @@ class TensorBoard:
 
     def points(self, frame, folder):
         points = frame.locator("vz-projector").evaluate(POINTS_OF_RUN, self.name(folder))
-        assert not frame.locator("#notification-dialog").is_visible()
+        expect(frame.locator("#notification-dialog")).to_be_hidden()  # it fades after loading, but stays on an error
         return points
 
 
