@@ -29,7 +29,7 @@ def run(bench: Bench) -> None:
         }
     for name, (overrides, token, file) in cases.items():
         print(f" {name}")
-        timing, folder = train(*overrides)
+        timing, folder = train(*overrides, warm=True)  # nothing is cached yet, and the resume will find what is
         show("train", timing)
         _queries(folder, token, file, floor)
         (folder / "metrics.json").unlink()  # as if it had been killed after its last step

@@ -92,6 +92,7 @@ class Vectors:
             for row, each in zip(block, scores, strict=True):
                 each[self.left_out([row])] = -np.inf
                 found.append(self.best(each, topn))
+            del scores, each  # or two blocks of scores would be in memory at once
         return found
 
     def best(self, scores: np.ndarray, topn: int) -> Matches:

@@ -79,10 +79,11 @@ def _accuracy(model: Vectors, questions: np.ndarray) -> float:
     points, first = unit(model.matrix[:VOCABULARY].astype(np.float32, copy=False)), dict[str, int]()
     word_of = np.array([first.setdefault(token.upper(), row) for row, token in enumerate(model.tokens[:VOCABULARY])])
     other_cases = np.flatnonzero(word_of != np.arange(len(points)))
-    size, right = max(256, SCORES_AT_ONCE // len(points)), 0
+    size, right = max(128, SCORES_AT_ONCE // len(points)), 0
+    table = np.empty((min(size, len(questions)), len(points)), np.float32)  # one for all blocks, since it is large
     for block in np.split(questions, range(size, len(questions), size)):
         a, b, c, expected = block.T
-        scores = (points[b] - points[a] + points[c]) @ points.T  # (questions, tokens)
+        scores = np.matmul(points[b] - points[a] + points[c], points.T, out=table[: len(block)])  # (questions, tokens)
         # A question's own words, in any case, are no answer to it.
         np.put_along_axis(scores, block[:, :3], -np.inf, axis=1)
         for row in other_cases[np.isin(word_of[other_cases], block[:, :3])]:

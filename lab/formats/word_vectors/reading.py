@@ -9,12 +9,11 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import webencodings
 
-from lab.core import cache
 from lab.core.errors import LabError, suggest
 from lab.formats.text import encoding_rule, lookup_encoding
 from lab.formats.word_vectors import parsing
@@ -26,7 +25,7 @@ CACHED_FROM_BYTES = 2**20  # a smaller file is parsed as quickly as it is looked
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def read(path: Path, member: str | None, encoding: str) -> cache.Entry:
+def read(path: Path, member: str | None, encoding: str) -> dict[str, Any]:
     """`tokens` and their `matrix`."""
     if not (codec := lookup_encoding(encoding)):
         raise LabError(f"There is no encoding {encoding!r}. {encoding_rule(encoding)}")
@@ -36,6 +35,8 @@ def read(path: Path, member: str | None, encoding: str) -> cache.Entry:
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
         if status.st_size < CACHED_FROM_BYTES or _is_plain_binary(path):
             return _read(path, member, codec)
+        from lab.core import cache  # its import takes as long as reading a small file
+
         return cache.cached([str(path.resolve()), member, codec.name, stamp], lambda: _read(path, member, codec))
     except parsing.Malformed as error:
         raise LabError(f"{path} {error}") from error
@@ -49,7 +50,7 @@ def _is_plain_binary(path: Path) -> bool:
         return parsing.Header.of(file.read(2**14)).binary
 
 
-def _read(path: Path, member: str | None, encoding: webencodings.Encoding) -> cache.Entry:
+def _read(path: Path, member: str | None, encoding: webencodings.Encoding) -> dict[str, Any]:
     with ExitStack() as stack:
         file = stack.enter_context(decompressed(stack.enter_context(path.open("rb"))))
         if file.peek(4).startswith(b"PK\x03\x04"):
@@ -120,7 +121,7 @@ def _mend_cut(token: str, encoding: str, is_utf8: bool) -> str:
     )
 
 
-def _first_of_each(tokens: list[str], matrix: np.ndarray) -> cache.Entry:
+def _first_of_each(tokens: list[str], matrix: np.ndarray) -> dict[str, Any]:
     if not matrix.size:
         raise parsing.Malformed("has no vectors. Is it complete?")
     if not np.isfinite([matrix.min(), matrix.max()]).all():
