@@ -11,6 +11,8 @@ import numpy as np
 
 from lab.models.script_lstm.neural_cache import NeuralCache, share
 
+THREADED_FROM = 400_000  # elements of a matrix; OpenBLAS takes one thread for fewer
+
 
 class Predictor:
     """Reads one text, and gives the distribution of its next token, mixed with the neural cache."""
@@ -54,7 +56,7 @@ class Predictor:
         votes *= share(votes.sum(), *weights["cache_settings"])
         self.cached = np.zeros(len(self.table), np.float32)  # the probability that the cache gives each word
         np.add.at(self.cached, self.cache.words[0, 0].astype(np.intp), votes)
-        self.head = (1 - votes.sum()) * _softmax(self.head_table @ self.features + self.head_bias)
+        self.head = (1 - votes.sum()) * _softmax(_times(self.head_table, self.features) + self.head_bias)
 
     def probabilities(self) -> np.ndarray:
         return np.concatenate([self.outline()[self.shortlist], *map(self.cluster, range(len(self.clusters)))])
@@ -67,8 +69,7 @@ class Predictor:
     def cluster(self, number: int) -> np.ndarray:
         """The probabilities of one cluster's words."""
         words = self.clusters[number]
-        # With @, BLAS would wake threads that gain nothing, and that stall it on a busy machine.
-        within = _softmax(np.vecdot(self.table[words], self.features) + self.weights["softmax.bias"][words])
+        within = _softmax(_times(self.table[words], self.features) + self.weights["softmax.bias"][words])
         return self.head[self.shortlist.stop + number] * within + self.cached[words]
 
     def _recur(self, x: np.ndarray) -> np.ndarray:
@@ -85,7 +86,12 @@ class Predictor:
         return x
 
     def _linear(self, x: np.ndarray, name: str) -> np.ndarray:
-        return self.weights[f"rnn.weight_{name}"] @ x + self.weights[f"rnn.bias_{name}"]
+        return _times(self.weights[f"rnn.weight_{name}"], x) + self.weights[f"rnn.bias_{name}"]
+
+
+def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """For a large matrix, @ would wake BLAS's threads, which gain little and stall it on a busy machine."""
+    return matrix @ vector if matrix.size < THREADED_FROM else np.vecdot(matrix, vector)
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
