@@ -92,7 +92,7 @@ class Corpus:
 
 
 def unicode_pairs() -> list[Pair]:
-    names = {term: each for term, each in emoji.names().items() if term not in "🏻🏼🏽🏾🏿🦰🦱🦳🦲"}
+    names = {term: each for term, each in emoji.names().items() if term not in emoji.TONES + "🦰🦱🦳🦲"}
     pairs = [Pair(term, name, is_name=True) for term, each in names.items() for name in each]
     for term, keywords in json.loads((files("em") / "emojis.json").read_bytes()).items():
         if (term := emoji.qualified(term)) in names:

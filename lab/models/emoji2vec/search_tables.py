@@ -25,7 +25,7 @@ def add_search_tables(
     is_new = ~are_among(train.true_pairs, inherited(vocabulary))
 
     counts: Counter[str] = Counter({} if np.any(vocabulary.get("counts", 0)) else corpus.popularity)
-    is_counted = are_among(numbered([*corpus.uses], rows), train.true_pairs[is_new])
+    is_counted = are_among(numbered([*corpus.uses], rows, corpus.key), train.true_pairs[is_new])
     for (pair, count), counted in zip(corpus.uses.items(), is_counted, strict=True):
         counts[pair.term] += count * counted
     add_counts(vocabulary, counts)

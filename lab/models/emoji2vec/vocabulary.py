@@ -38,7 +38,7 @@ def description_key(text: str) -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
-def numbered(pairs: list["Pair"], rows: Mapping[str, int], key: Callable[[str], int] = description_key) -> np.ndarray:
+def numbered(pairs: list["Pair"], rows: Mapping[str, int], key: Callable[[str], int]) -> np.ndarray:
     """(pairs, 2): the description's key, and the term's row."""
     keys, terms = [key(pair.description) for pair in pairs], [rows[pair.term] for pair in pairs]
     return np.stack([np.array(keys, np.int64), np.array(terms, np.int64)], axis=1)
